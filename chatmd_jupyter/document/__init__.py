@@ -1,0 +1,1 @@
+"""The .chat.md format: text, blocks, notebooks and attachments."""

@@ -1,0 +1,1 @@
+"""One turn of a conversation, from a document to a reply."""

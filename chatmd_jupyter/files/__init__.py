@@ -1,0 +1,1 @@
+"""Writing to files that people are editing."""

@@ -1,0 +1,1 @@
+"""What runs inside IPython: the magics, the widget and the bridge to JupyterLab."""

@@ -1,0 +1,149 @@
+"""What goes to a model and what comes back, as frozen values.
+
+They hold no provider's wire format, so one history can be sent to any provider, compared and fingerprinted.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+StopReason = Literal["end", "tool_use", "length", "refusal", "stopped", "incomplete", "step_limit", "error"]
+
+
+@dataclass(frozen=True, slots=True)
+class Text:
+    """`origin` tells what the user typed from what came along, so that context can be cut and matched loosely."""
+
+    text: str
+    origin: Literal["typed", "file", "variable", "code", "output"] = "typed"
+
+
+@dataclass(frozen=True, slots=True)
+class Image:
+    media_type: str
+    data: bytes = field(repr=False)
+    origin: Literal["file", "variable", "output"] = "file"
+
+
+@dataclass(frozen=True, slots=True)
+class Pdf:
+    name: str
+    data: bytes = field(repr=False)
+
+
+@dataclass(frozen=True, slots=True)
+class Thinking:
+    """A finished piece of reasoning in its provider's own form, which goes back unchanged inside a tool loop only."""
+
+    native: Mapping[str, Any]
+
+
+@dataclass(frozen=True, slots=True)
+class ToolCall:
+    """`problem` says why the model's arguments could not be read; such a call gets an error result and never runs."""
+
+    id: str
+    name: str
+    arguments: Mapping[str, Any]
+    problem: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class ToolResult:
+    call_id: str
+    parts: tuple[Text | Image, ...]
+    is_error: bool = False
+
+    @property
+    def text(self) -> str:
+        return "\n".join(part.text for part in self.parts if isinstance(part, Text))
+
+
+Part = Text | Image | Pdf | Thinking | ToolCall | ToolResult
+
+
+@dataclass(frozen=True, slots=True)
+class Message:
+    """Tool results come first in the user message that follows their calls."""
+
+    role: Literal["user", "assistant"]
+    parts: tuple[Part, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class ToolSpec:
+    name: str
+    description: str
+    schema: Mapping[str, Any]
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    """A request whose last message is the assistant's asks the model to continue that text."""
+
+    messages: tuple[Message, ...]
+    system: str = ""
+    tools: tuple[ToolSpec, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Usage:
+    """`input_tokens` counts all input, the cached tokens included."""
+
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cache_read_tokens: int = 0
+    cache_write_tokens: int = 0
+
+    def __add__(self, other: "Usage") -> "Usage":
+        return Usage(
+            self.input_tokens + other.input_tokens,
+            self.output_tokens + other.output_tokens,
+            self.cache_read_tokens + other.cache_read_tokens,
+            self.cache_write_tokens + other.cache_write_tokens,
+        )
+
+
+@dataclass(frozen=True, slots=True)
+class TextDelta:
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class ThinkingDelta:
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class Status:
+    """What is being waited for, such as a download or a retry. The next event replaces it."""
+
+    text: str
+    progress: float | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Notice:
+    """Something to know about this reply that is not the model's words. It stays beside the reply."""
+
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class ToolRan:
+    """A call that the provider's side has made and answered itself, as Claude Code does."""
+
+    call: ToolCall
+    result: ToolResult
+
+
+@dataclass(frozen=True, slots=True)
+class Finished:
+    """A provider's last event. `usage` and `cost` (US dollars) are None where they are not known."""
+
+    stop_reason: StopReason
+    usage: Usage | None = None
+    cost: float | None = None
+
+
+ProviderEvent = TextDelta | ThinkingDelta | Thinking | ToolCall | ToolRan | Status | Notice | Finished

@@ -1,0 +1,6 @@
+import './notebook.css';
+import './magic.css';
+import './editor.css';
+import './rework.css';
+import './attachments.css';
+import './view.css';

@@ -1,0 +1,132 @@
+"""A real JupyterLab server on loopback, and a page of it as a user drives it."""
+
+import json
+import os
+import secrets
+import socket
+import subprocess
+import sys
+import time
+import urllib.error
+import urllib.request
+from dataclasses import dataclass
+from pathlib import Path
+
+import nbformat
+from playwright.sync_api import Page, expect
+
+QUIET = {"@jupyterlab/apputils-extension/notification": {"fetchNews": "false", "checkForUpdates": False}}
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+def until(condition, timeout=30, pause=time.sleep):
+    """Wait for `condition()` to be true, and return its value."""
+    deadline = time.monotonic() + timeout
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "The condition did not come true in time."
+        pause(0.05)
+    return value
+
+
+class LabServer:
+    def __init__(self, home: Path, python=sys.executable, env=None):
+        self.root = home / "work"
+        self.config = home / ".jupyter"
+        self.token = secrets.token_hex(16)
+        self.url = f"http://127.0.0.1:{(port := free_port())}"
+        self.root.mkdir(parents=True)
+        for plugin, values in QUIET.items():
+            path = self.config / "lab" / "user-settings" / f"{plugin}.jupyterlab-settings"
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_text(json.dumps(values))
+        self.log = home / "server.log"
+        command = [python, "-m", "jupyterlab", "--no-browser", "--allow-root", "--ip=127.0.0.1", f"--port={port}"]
+        command += [f"--IdentityProvider.token={self.token}", "--expose-app-in-browser"]
+        command += ["--LabApp.extension_manager=readonly"]
+        environment = {
+            **os.environ,
+            "HOME": str(home),
+            "JUPYTER_CONFIG_DIR": str(self.config),
+            "JUPYTER_DATA_DIR": str(home / "data"),
+            "PATH": os.pathsep.join([str(Path(python).parent), os.environ["PATH"]]),
+            **(env or {}),
+        }
+        with self.log.open("w") as log:
+            self.process = subprocess.Popen(command, cwd=self.root, env=environment, stdout=log, stderr=log)
+        until(self._answers, timeout=90)
+
+    def _answers(self):
+        assert self.process.poll() is None, self.log.read_text()
+        try:
+            return self.api("status")
+        except (urllib.error.URLError, ConnectionError):
+            return False
+
+    def api(self, path, method="GET"):
+        headers = {"Authorization": f"token {self.token}"}
+        with urllib.request.urlopen(urllib.request.Request(f"{self.url}/api/{path}", None, headers, method=method)) as r:
+            return json.loads(r.read() or "null")
+
+    def end_sessions(self):
+        for session in self.api("sessions"):
+            self.api(f"sessions/{session['id']}", "DELETE")
+
+    def stop(self):
+        self.process.terminate()
+        self.process.wait(30)
+
+
+@dataclass
+class Lab:
+    """One test's page, and its own folder under the server's root."""
+
+    page: Page
+    server: LabServer
+    folder: Path
+
+    def path(self, name):
+        """The server's path of a file in this test's folder."""
+        return f"{self.folder.name}/{name}"
+
+    def start(self):
+        """Load JupyterLab in a workspace of this test's own, with the file browser in its folder."""
+        name = self.folder.name
+        self.page.goto(f"{self.server.url}/lab/workspaces/{name}?token={self.server.token}")
+        self.restored()
+        self.command("filebrowser:go-to-path", path=name)
+
+    def restored(self):
+        self.page.wait_for_function("window.jupyterapp !== undefined")
+        self.page.evaluate("window.jupyterapp.restored.then(() => null)")
+        expect(self.page.locator("#jupyterlab-splash")).to_have_count(0)
+
+    def command(self, command, /, **args):
+        self.page.evaluate("([id, args]) => jupyterapp.commands.execute(id, args).then(() => null)", [command, args])
+
+    def open(self, name, text=None, factory=None):
+        """Open a file, written first if `text` is given, and wait for its kernel if it has one."""
+        if text is not None:
+            (self.folder / name).write_bytes(text if isinstance(text, bytes) else text.encode())
+        if self.page.url == "about:blank":
+            self.start()
+        self.command("docmanager:open", path=self.path(name), **({"factory": factory} if factory else {}))
+        self.page.wait_for_function("jupyterapp.shell.currentWidget?.context?.isReady")
+        if factory != "Editor":
+            self.kernel_idle()
+
+    def open_notebook(self, *sources, name="n.ipynb"):
+        """Open an ordinary notebook with these code cells."""
+        notebook = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(source) for source in sources])
+        notebook.metadata["kernelspec"] = {"name": "python3", "display_name": "Python 3", "language": "python"}
+        self.open(name, nbformat.writes(notebook))
+
+    def kernel_idle(self):
+        self.page.wait_for_function("jupyterapp.shell.currentWidget?.sessionContext?.kernelDisplayStatus === 'idle'")
+
+    def until(self, condition, timeout=30):
+        return until(condition, timeout, lambda seconds: self.page.wait_for_timeout(seconds * 1000))
