@@ -1,0 +1,81 @@
+"""What a door says about how a turn is to be asked, and how the user is asked in return."""
+
+import builtins
+import json
+import sys
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from chatmd_jupyter.messages import Image, Text, ToolCall
+
+YES, ALWAYS, NO = "y", "a", "n"
+
+
+@dataclass(frozen=True)
+class Question:
+    """`choices` are (value, label) pairs, and the answer is one of the values."""
+
+    text: str
+    choices: tuple[tuple[str, str], ...]
+    call: ToolCall | None = None
+
+
+Ask = Callable[[Question], str]
+Describe = Callable[[str], Sequence[Text | Image]]
+
+
+@dataclass(frozen=True)
+class Options:
+    model: str | None = None
+    system: str | None = None
+    max_tokens: int | None = None
+    effort: str | None = None
+    #: Functions, or names of MCP servers in chatmd.toml.
+    tools: Sequence[Callable[..., Any] | str] = ()
+    #: Tools and MCP servers that need no approval; "*" is all of them.
+    allow: Sequence[str] = ()
+    #: None means that nobody can be asked, so the answer is no.
+    ask: Ask | None = None
+    #: Describes a `[#var]`. Without it only stored snapshots serve.
+    describe: Describe | None = None
+    #: Whether the default system prompt, which speaks of Jupyter, applies.
+    jupyter: bool = False
+    #: Send the text as it stands: no attachments, tools or default system prompt.
+    literal: bool = False
+    #: Recordings. They default to CHATMD_RECORD, CHATMD_REPLAY and CHATMD_STRICT.
+    record: Path | None = None
+    replay: Path | None = None
+    strict: bool = False
+    fresh: bool = False
+    thread: str = ""
+    #: Whether somebody watches, so that a recorded reply should stream at reading speed.
+    paced: bool = False
+
+
+def ask_in_terminal(question: Question) -> str:
+    """Ask on standard input, in a terminal or a kernel. Where there is neither, the answer is no."""
+    in_kernel = getattr(builtins.input, "__module__", "builtins") != "builtins"
+    if not in_kernel and not (sys.stdin and sys.stdin.isatty()):
+        return NO
+    text = question.text
+    if question.call is not None:
+        text += "\n" + json.dumps(question.call.arguments, indent=2, ensure_ascii=False)
+    # The arguments are the model's words, and their control codes could hide what is being approved.
+    text = "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in text)
+    print(text, file=sys.stdout if in_kernel else sys.stderr, flush=True)
+    return read_choice(question, echo_to_stderr=not in_kernel)
+
+
+def read_choice(question: Question, echo_to_stderr: bool = False) -> str:
+    """Read one of the question's choices with `input`. Anything else is a no."""
+    menu = ", ".join(f"[{value}] {label}" for value, label in question.choices) + ": "
+    if echo_to_stderr:
+        print(menu, end="", file=sys.stderr, flush=True)
+    try:
+        answer = input("" if echo_to_stderr else menu).strip().lower()
+    except (EOFError, NotImplementedError):  # The latter is a kernel whose client has no standard input.
+        return NO
+    answer = {"yes": YES, "always": ALWAYS}.get(answer, answer)
+    return next((value for value, label in question.choices if answer in (value, label.lower())), NO)
