@@ -1,0 +1,56 @@
+"""Finds the file that a block is about, where its fence names none."""
+
+import re
+
+from chatmd_jupyter.markdown.languages import language_of_path
+
+_FILE = r"(?:[A-Za-z]:)?[\w./\\~@+-]+"
+_COMMENT = re.compile(
+    rf"[ \t]*(?:#|//|--|;|%|/\*|<!--)[ \t]*(?:(?:file ?name|file ?path|file|path):[ \t]*)?({_FILE})"
+    r"[ \t]*(?:\*/|-->)?[ \t]*(?:\n|\Z)",
+    re.IGNORECASE,
+)
+_WORD = re.compile(rf"(?<![\w:/.\\~@+-])(?=[^ ]*\.\w|Dockerfile|Makefile){_FILE}+(?![(:]\S)")
+_DIFF_TARGET = re.compile(r"^--- ([^\t\n]+).*\n\+\+\+ ([^\t\n]+)", re.MULTILINE)
+_PRODUCT = re.compile(r"[A-Z]\w*\.js")
+_ABOUT_RUNNING = re.compile(r"\b(?:run|runs|running|execute|output|outputs|prints?)\b", re.IGNORECASE)
+_SENTENCE_END = re.compile(r"[.!?] +(?=[A-Z])")
+_ALIKE = ({"c", "cpp"}, {"javascript", "jsx"}, {"typescript", "tsx"}, {"bash", "dotenv"}, {"ini", "dotenv"})
+
+
+def last_sentence(line: str) -> str:
+    return _SENTENCE_END.split(line[-400:])[-1].strip()
+
+
+def path_in_comment(content: str, language: str | None) -> str | None:
+    """A first line that is a comment and holds a file's name alone. After a shebang, the second line."""
+    start = content.find("\n") + 1 if content.startswith("#!") else 0
+    comment = _COMMENT.match(content, start, start + 400)
+    return comment[1] if comment and _fits(comment[1], language) else None
+
+
+def path_in_sentence(sentence: str, language: str | None) -> str | None:
+    """The one file of the block's language that the sentence names."""
+    words = {word.rstrip(".") for word in _WORD.findall(sentence)}
+    paths = [word for word in words if _fits(word, language) and not _PRODUCT.fullmatch(word)]
+    if len(paths) != 1 or (language in (None, "text", "bash") and _ABOUT_RUNNING.search(sentence)):
+        return None
+    return paths[0]
+
+
+def diff_targets(content: str) -> list[str]:
+    """The files that a unified diff's headers name, less git's `a/` and `b/`."""
+    targets = []
+    for header in _DIFF_TARGET.finditer(content):
+        old, new = (name.strip().strip('"') for name in header.groups())
+        prefixed = old.startswith(("a/", "/dev/null")) and new.startswith(("b/", "/dev/null"))
+        target = old if new == "/dev/null" else new
+        targets.append(target[2:] if prefixed else target)
+    return targets
+
+
+def _fits(path: str, language: str | None) -> bool:
+    own = language_of_path(path, common_only=language in (None, "diff", "python", "bash", "text"))
+    if own is None or (path.startswith(".") and path.count(".") == 1 and len(path) < 7 and path != ".env"):
+        return False  # ".py" alone is a type of file.
+    return language in (None, "diff", own) or {own, language} in _ALIKE
