@@ -26,6 +26,8 @@ export interface Content {
 export interface Block extends Content {
   /** The marker line and the body, as they stand in the file. */
   source: string;
+  /** Reserved lines that mean nothing. They are not content, and an edit keeps them. */
+  damaged: string[];
 }
 
 export interface Chat {
@@ -54,22 +56,26 @@ export function join(chat: Chat): string {
 
 function readBlock(lines: string[]): Block {
   const text: string[] = [];
-  const thinking: string[] = [];
+  const thoughts: string[][] = [];
+  const damaged: string[] = [];
   let record: BlockRecord = {};
   let into = text;
   for (const line of lines.slice(1).map(withoutLineEnd)) {
     if (!line.startsWith(RESERVED)) {
       into.push(unescapeLine(line));
     } else if (line.trimEnd() === THINKING_START) {
-      into = thinking;
+      thoughts.push((into = []));
     } else if (line.trimEnd() === THINKING_END) {
       into = text;
     } else {
-      record = readRecord(line) ?? record;
+      const more = readRecord(line);
+      record = { ...record, ...more };
+      damaged.push(...(more ? [] : [line]));
     }
   }
   const role = markerRole(withoutLineEnd(lines[0]))!;
-  return { role, text: trimmed(text), thinking: trimmed(thinking), record, source: lines.join('') };
+  const thinking = thoughts.map(trimmed).filter(Boolean).join('\n\n');
+  return { role, text: trimmed(text), thinking, record, damaged, source: lines.join('') };
 }
 
 function trimmed(lines: string[]): string {
@@ -83,7 +89,7 @@ export function normalise(text: string): string {
 }
 
 function readRecord(line: string): BlockRecord | null {
-  const json = /^<!-- chatmd[ \t]+(\{.*\})[ \t]*-->[ \t]*$/s.exec(line)?.[1];
+  const json = /^<!-- chatmd\s*(\{.*\})\s*-->\s*$/s.exec(line)?.[1];
   try {
     return json ? (JSON.parse(json) as BlockRecord) : null;
   } catch {
@@ -103,7 +109,9 @@ function spaced(value: unknown): string {
 }
 
 export function recordLine(record: BlockRecord): string {
-  return `${RESERVED} ${spaced(record).replaceAll('>', '\\u003e')} -->`;
+  // ">" would end the comment, and some editors end a line at the others.
+  const escaped = (unsafe: string) => `\\u${unsafe.charCodeAt(0).toString(16).padStart(4, '0')}`;
+  return `${RESERVED} ${spaced(record).replace(/[>\x85\u2028\u2029]/g, escaped)} -->`;
 }
 
 export function sameContent(a: Content, b: Content): boolean {
@@ -119,6 +127,7 @@ export function writeBlock(content: Content, newline: string, earlier?: Block): 
   const body = [
     ...(content.thinking ? [THINKING_START, escape(content.thinking), THINKING_END] : []),
     ...(content.text ? [escape(content.text)] : []),
+    ...(earlier?.damaged ?? []),
     ...(Object.keys(content.record).length ? [recordLine(content.record)] : [])
   ]
     .map(part => `${part}\n`.replaceAll('\n', newline))

@@ -22,6 +22,10 @@ export function toBase64(bytes: Uint8Array): string {
 export function decode(bytes: Uint8Array): { text: string; encoding: Encoding } {
   const mark = (bytes[0] << 8) | bytes[1];
   const encoding = mark === 0xfffe ? 'utf-16le' : mark === 0xfeff ? 'utf-16be' : 'utf-8';
+  const head = bytes.subarray(0, 4);
+  if (bytes.length > 3 && head.filter(byte => byte === 0).length === 2) {
+    throw new Error('Line 1 is not UTF-8, or UTF-16 with a byte order mark. Save the file as UTF-8 and open it again.');
+  }
   try {
     return { text: new TextDecoder(encoding, { fatal: true, ignoreBOM: true }).decode(bytes), encoding };
   } catch {

@@ -1,0 +1,61 @@
+import assert from 'node:assert/strict';
+import { test } from 'node:test';
+
+import fixture from '../../tests/fixtures/format-cases.json';
+import { decode, encode, escape, fromBase64, join, newlineOf, split, toBase64, unescape, writeBlock } from '../src/format';
+import { modelOf, withModel } from '../src/format/preamble';
+
+for (const example of fixture.cases) {
+  test(`reads ${example.name}`, () => {
+    const chat = split(example.text);
+    assert.equal(chat.preamble, example.preamble);
+    assert.equal(newlineOf(example.text), example.newline);
+    assert.deepEqual(
+      chat.blocks.map(({ role, text, thinking, record }) => ({ role, text, thinking, record })),
+      example.blocks
+    );
+    assert.equal(join(chat), example.text);
+  });
+}
+
+test('escapes what would read as a marker or a reserved line', () => {
+  for (const { text, escaped } of fixture.escapes) {
+    assert.equal(escape(text), escaped);
+    assert.equal(unescape(escaped), text);
+  }
+});
+
+test('an edited block reads back as edited, with all else that it held', () => {
+  const text = 'one\n# %% user\n\\<!-- chatmd {} -->\n\nlast';
+  for (const block of fixture.cases.flatMap(example => split(example.text).blocks)) {
+    const { blocks } = split(writeBlock({ ...block, text }, '\r\n', block));
+    assert.deepEqual(blocks, [{ ...block, text, source: blocks[0].source }]);
+  }
+});
+
+test('an edit keeps the spelling of the marker and the blank lines around the body', () => {
+  const [block] = split('#%% User \r\n\r\nold\r\n\r\n\r\n').blocks;
+  assert.equal(writeBlock({ ...block, text: 'a\nb' }, '\r\n', block), '#%% User \r\n\r\na\r\nb\r\n\r\n\r\n');
+});
+
+test('bytes come back the same in each encoding', () => {
+  const text = '\ufeff# %% user\r\nGrüße 🙂\n';
+  for (const bytes of [Buffer.from(text), Buffer.from(text, 'utf16le'), Buffer.from(text, 'utf16le').swap16()]) {
+    const read = decode(fromBase64(bytes.toString('base64')));
+    assert.equal(read.text, text);
+    assert.equal(toBase64(encode(read.text, read.encoding)), bytes.toString('base64'));
+  }
+});
+
+test('bytes that are not UTF-8 are refused with their line', () => {
+  assert.throws(() => decode(Buffer.from('# %% user\nfine\ncaf\xe9\n', 'latin1')), /Line 3 is not UTF-8/);
+  assert.throws(() => decode(Buffer.from('# %% user\n', 'utf16le')), /Line 1 is not UTF-8/);
+});
+
+test('choosing a model changes only the lines that choose one', () => {
+  const preamble = '---\nmodel=front\n---\n# Title\n```\nmodel=example\n```\nselectedConfig="work" # mine\nmaxTokens=9';
+  assert.equal(modelOf(preamble), 'work');
+  assert.equal(withModel(preamble, 'a:b'), preamble.replace('selectedConfig="work" # mine', 'model="a:b"'));
+  assert.equal(withModel(preamble, ''), preamble.replace('selectedConfig="work" # mine\n', ''));
+  assert.equal(withModel('# Title', 'x'), '# Title\n\nmodel="x"');
+});
