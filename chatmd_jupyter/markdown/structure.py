@@ -52,12 +52,9 @@ class Structure:
         self._empty_item = False
         self._html_end: re.Pattern[str] | None = None
         self._definition = ""  # The paragraph so far, while it may be a link definition.
-        self.indented_code = False
-        """Whether the last line that was read is a line of an indented code block."""
 
     def read(self, line: str) -> Fence | None:
         """Take a whole line, and return the fence that it opens."""
-        self.indented_code = False
         containers = self._containers
         if self._html_end is None and not self._definition:
             # Most lines are empty or begin with a word, and need no cursor.
@@ -159,7 +156,6 @@ class Structure:
                 self._empty_item = containers[-1] != _QUOTE
                 return None
             if cursor.column - cursor.margin >= 4:
-                self.indented_code = True
                 return None
             first = line[at]
             if first not in _MARKS or len(containers) >= _DEEPEST:
