@@ -1,0 +1,67 @@
+/** What any notebook can do for a reply in one of its cells. */
+import type { Cell } from '@jupyterlab/cells';
+import { NotebookActions, type NotebookPanel } from '@jupyterlab/notebook';
+import { callKernel } from '../bridge';
+import type { ViewHost } from '../view';
+import { isShell } from '../view/info';
+
+/** The cells inserted from each reply, so that its blocks land in the order in which they were picked. */
+const inserted = new WeakMap<Cell, Set<string>>();
+
+function cellSource(code: string, language: string | null): string {
+  if (!isShell(language) || /^[%!]/.test(code)) {
+    return code;
+  }
+  return `%%bash\n${code.startsWith('$ ') ? commandsOf(code) : code}`;
+}
+
+/** The commands of a terminal transcript, without prompts and output. */
+function commandsOf(transcript: string): string {
+  return Array.from(transcript.matchAll(/^\$ ((?:.*\\\n)*.*)/gm), match => match[1]).join('\n');
+}
+
+/** Adds a code cell under `cell`, makes it the active one, and runs it if asked. */
+export async function insertBelow(panel: NotebookPanel, cell: Cell, source: string, run: boolean): Promise<void> {
+  const notebook = panel.content;
+  const earlier = inserted.get(cell) ?? new Set();
+  let index = notebook.widgets.indexOf(cell) + 1;
+  while (earlier.has(notebook.widgets[index]?.model.id)) {
+    index++;
+  }
+  notebook.model?.sharedModel.insertCell(index, { cell_type: 'code', source, metadata: { trusted: true } });
+  const added = notebook.widgets[index];
+  inserted.set(cell, earlier.add(added.model.id));
+  notebook.deselectAll();
+  notebook.activeCellIndex = index;
+  notebook.scrollToItem(index).catch(() => undefined);
+  if (run) {
+    await NotebookActions.runCells(notebook, [added], panel.sessionContext);
+  }
+}
+
+export function notebookHost(
+  panel: NotebookPanel,
+  cell: Cell
+): Required<Pick<ViewHost, 'insert' | 'call' | 'resolveUrl' | 'open'>> {
+  const { context, sessionContext } = panel;
+  return {
+    insert: (code, language, run) => insertBelow(panel, cell, cellSource(code, language), run),
+    async call(op, args) {
+      await sessionContext.ready;
+      const kernel = sessionContext.session?.kernel;
+      if (!kernel) {
+        throw new Error('This needs a kernel. Start one from the Kernel menu.');
+      }
+      return callKernel(kernel, op, { ...args, folder_of: context.localPath });
+    },
+    resolveUrl: async url => context.urlResolver.getDownloadUrl(await context.urlResolver.resolveUrl(url)),
+    async open(url) {
+      const path = decodeURIComponent(await context.urlResolver.resolveUrl(url.replace(/#.*/, '')));
+      // A link handler acts only through clicks on a node of the page.
+      const anchor = panel.node.appendChild(document.createElement('a'));
+      panel.content.rendermime.linkHandler?.handleLink(anchor, path);
+      anchor.click();
+      anchor.remove();
+    }
+  };
+}

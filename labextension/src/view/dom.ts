@@ -1,0 +1,84 @@
+/** Small builders for the view's own elements. Nothing in the view ever parses a string as HTML. */
+
+const SVG = 'http://www.w3.org/2000/svg';
+const ICONS = {
+  copy: 'M5.5 5.5h8v8h-8zM2.5 10.5v-8h8',
+  insert: 'M8 3v10M3 8h10',
+  run: 'M4.5 3v10l8-5z',
+  diff: 'M8 2v7M4.5 5.5h7M4.5 13h7',
+  check: 'M3 8.5l3.5 3.5L13 4.5',
+  undo: 'M5.5 3l-3 3 3 3M2.5 6h7.5a3.5 3.5 0 010 7H7',
+  stop: 'M4 4h8v8H4z',
+  next: 'M3 8h10M9 4l4 4-4 4',
+  image: 'M2.5 3h11v10h-11zM2.5 11l3.5-3.5 3 3 1.5-1.5 3 3'
+};
+export type Icon = keyof typeof ICONS;
+
+/** An element with the class `chatmd-NAME`. */
+export function element<Tag extends keyof HTMLElementTagNameMap>(
+  tag: Tag,
+  name: string,
+  ...children: (Node | string)[]
+): HTMLElementTagNameMap[Tag] {
+  const node = document.createElement(tag);
+  if (name) {
+    node.className = `chatmd-${name}`;
+  }
+  node.append(...children);
+  return node;
+}
+
+function icon(name: Icon): SVGElement {
+  const svg = document.createElementNS(SVG, 'svg');
+  svg.setAttribute('viewBox', '0 0 16 16');
+  svg.setAttribute('aria-hidden', 'true');
+  svg.appendChild(document.createElementNS(SVG, 'path')).setAttribute('d', ICONS[name]);
+  return svg;
+}
+
+/** `action` is the name by which a command finds the button. */
+export function button(action: string, text: string, picture: Icon | null, press: () => unknown): HTMLButtonElement {
+  const node = element('button', 'button');
+  node.type = 'button';
+  node.dataset.action = action;
+  node.onclick = () => void press();
+  node.ondblclick = event => event.stopPropagation();
+  label(node, text, picture);
+  return node;
+}
+
+export function label(node: HTMLElement, text: string, picture: Icon | null): void {
+  node.replaceChildren(...(picture ? [icon(picture)] : []), text);
+}
+
+export function badge(text: string, tone: 'plain' | 'warning' | 'error' | 'good', title = ''): HTMLElement {
+  const node = element('span', 'badge', text);
+  node.dataset.tone = tone;
+  if (title) {
+    node.title = title;
+  }
+  return node;
+}
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}
+
+const waiting = new WeakMap<Element, () => void>();
+let observer: IntersectionObserver | undefined;
+
+/** Puts work off until `node` is near the screen, so that a long notebook pays only for what is looked at. */
+export function whenVisible(node: Element, work: () => void): void {
+  observer ??= new IntersectionObserver(
+    entries => {
+      for (const { target } of entries.filter(entry => entry.isIntersecting)) {
+        observer?.unobserve(target);
+        waiting.get(target)?.();
+        waiting.delete(target);
+      }
+    },
+    { rootMargin: '600px' }
+  );
+  waiting.set(node, work);
+  observer.observe(node);
+}

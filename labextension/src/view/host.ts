@@ -1,0 +1,15 @@
+/** What a reply's surroundings can do for it. The view offers a button only where the host has the method. */
+export interface ViewHost {
+  stop?(): unknown;
+  /** Answers the question that holds the turn up. */
+  answer?(value: string): unknown;
+  insert?(code: string, language: string | null, run: boolean): unknown;
+  keep?(lane: number): unknown;
+  continue?(): unknown;
+  /** Runs one of the kernel's `blocks.*` operations; the host adds `folder_of`. */
+  call?(op: string, args: object): Promise<unknown>;
+  /** The address of an image that the reply names by a relative path. */
+  resolveUrl?(url: string): Promise<string>;
+  /** Opens a file that the reply links by a relative path. */
+  open?(url: string): unknown;
+}

@@ -1,0 +1,75 @@
+/** The markdown-it rules that find TeX, and tell it from money. */
+import type { MarkdownIt, StateBlock, StateInline } from 'markdown-it';
+
+/** Pandoc's rule: no blank inside either dollar sign, and no digit after the second. A word after it means `$A/$B`. */
+const DOLLARS = /\$(?![\s$])((?:\\[^]|[^\\$`]){1,1000}?)(?<!\s)\$(?![\dA-Z_{]|[a-z]{3})/y;
+const PADDED = /\$ ((?=[^$\n]{0,200}[\\^_=])[^$`\n]{1,200}) \$(?!\d)/y;
+const INLINE: [RegExp, boolean][] = [
+  [/\$\$([^`]{1,4000}?)\$\$/y, true],
+  [/\\\(([^`]{1,2000}?)\\\)/y, false],
+  // An escaped bracket around plain words or a number, as in \[1\], is only a bracket.
+  [/\\\[(?![\w ,]*\\\])([^`]{1,4000}?)\\\]/y, true],
+  [DOLLARS, false],
+  [PADDED, false]
+];
+const OPENING = /^(?:\$\$|\\\[|\\begin\{((?:equation|align|alignat|gather)\*?)\})/;
+
+function inline(state: StateInline, silent: boolean): boolean {
+  const first = state.src[state.pos];
+  if (first !== '$' && first !== '\\') {
+    return false;
+  }
+  for (const [pattern, display] of INLINE) {
+    pattern.lastIndex = state.pos;
+    const match = pattern.exec(state.src);
+    if (match && pattern.lastIndex <= state.posMax) {
+      if (!silent) {
+        state.push(display ? 'maths_display' : 'maths', '', 0).content = match[1];
+      }
+      state.pos = pattern.lastIndex;
+      return true;
+    }
+  }
+  return false;
+}
+
+/** Display maths on lines of its own, which may begin with `-` or `+`. It never spans a blank line or a fence. */
+function block(state: StateBlock, start: number, end: number, silent: boolean): boolean {
+  const line = (at: number) => state.src.slice(state.bMarks[at] + state.tShift[at], state.eMarks[at]).trimEnd();
+  const opening = state.sCount[start] - state.blkIndent < 4 && OPENING.exec(line(start));
+  if (!opening) {
+    return false;
+  }
+  const [mark, environment] = opening;
+  const closing = environment ? `\\end{${environment}}` : mark === '$$' ? '$$' : '\\]';
+  const lines: string[] = [];
+  let closed = false;
+  let at = start;
+  for (; at < end && !closed; at++) {
+    const text = at === start ? line(at).slice(mark.length) : line(at);
+    if (at > start && (!text || /```|~~~/.test(text) || state.sCount[at] < state.blkIndent)) {
+      return false;
+    }
+    const found = text.indexOf(closing);
+    if (found >= 0 && found < text.length - closing.length) {
+      return false;
+    }
+    closed = found >= 0;
+    lines.push(closed ? text.slice(0, found) : text);
+  }
+  if (!closed && !(state.env.streaming && at >= state.lineMax)) {
+    return false;
+  }
+  if (!silent) {
+    const token = state.push(closed ? 'maths_display' : 'maths_unfinished', '', 0);
+    token.content = environment ? mark + lines.join('\n') + closing : lines.join('\n').trim();
+    token.map = [start, at];
+    state.line = at;
+  }
+  return true;
+}
+
+export function maths(parser: MarkdownIt): void {
+  parser.inline.ruler.before('escape', 'maths', inline);
+  parser.block.ruler.after('fence', 'maths', block, { alt: ['paragraph'] });
+}

@@ -1,0 +1,57 @@
+/** One assistant block: its thinking, its text and its tool calls. */
+import type { Call, Step } from '../protocol';
+import { CallView } from './calls';
+import { element } from './dom';
+import type { ViewHost } from './host';
+import { Prose } from './prose';
+
+export class StepView {
+  readonly node = element('div', 'step');
+  readonly prose: Prose;
+  readonly calls: CallView[] = [];
+  private thinking = '';
+  private thoughts: Text | null = null;
+
+  constructor(host: ViewHost) {
+    this.prose = new Prose(host);
+    this.node.append(this.prose.node);
+  }
+
+  get step(): Step {
+    const { text, blocks } = this.prose;
+    const calls = this.calls.map(view => ({ ...view.call }));
+    return { thinking: this.thinking, text, ...(blocks.length ? { blocks: [...blocks] } : {}), calls };
+  }
+
+  show(step: Step): void {
+    this.think(step.thinking);
+    this.prose.show(step.text, step.blocks);
+    step.calls.forEach(call => this.addCall(call));
+  }
+
+  think(text: string): void {
+    this.thinking += text;
+    if (this.thoughts) {
+      this.thoughts.appendData(text);
+    } else if (this.thinking.trim()) {
+      this.thoughts = document.createTextNode(this.thinking.trimStart());
+      const summary = element('summary', '', 'Thinking');
+      this.node.prepend(element('details', 'thinking', summary, element('div', '', this.thoughts)));
+    }
+  }
+
+  addCall(call: Call): void {
+    const view = new CallView({ ...call });
+    this.calls.push(view);
+    this.node.append(view.node);
+  }
+
+  finish(): void {
+    this.prose.finish();
+    this.calls.forEach(call => call.abandon());
+    if (this.thoughts) {
+      const { length } = this.thoughts.data.trimEnd();
+      this.thoughts.deleteData(length, this.thoughts.length - length);
+    }
+  }
+}
