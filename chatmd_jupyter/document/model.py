@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import accumulate, chain
-from typing import Any
+from typing import Any, Literal
 
 from chatmd_jupyter.document.body import Body, read_body, sorted_lines, write_body
 from chatmd_jupyter.document.lines import BLANKS, BOM, LINE_END, count_line_ends, filled_range, first_line_end, with_lf
@@ -15,18 +15,23 @@ from chatmd_jupyter.errors import ChatError
 
 @dataclass(frozen=True)
 class Block:
-    """`source` runs from the marker to the next one. A `loose` block has yet to take a file's line ends and spacing."""
+    """`source` runs from the marker to the next one.
+
+    `awaits` is what the block has yet to take from the document that it is put into.
+    """
 
     role: str
     source: str
-    loose: bool = field(default=False, compare=False, repr=False)
+    awaits: Literal["nothing", "line ends", "line ends and spacing"] = field(
+        default="nothing", compare=False, repr=False
+    )
 
     @classmethod
     def new(cls, role: str, text: str = "", *, thinking: str = "", record: Mapping[str, Any] | None = None) -> "Block":
         if role not in ROLES:
             raise ChatError(f"{role!r} is not a role. Use one of: {', '.join(ROLES)}.")
         body = write_body(Body(text, thinking, record))
-        return cls(role, f"# %% {role}\n{body}\n" if body else f"# %% {role}\n", loose=True)
+        return cls(role, f"# %% {role}\n{body}\n" if body else f"# %% {role}\n", "line ends and spacing")
 
     @property
     def text(self) -> str:
@@ -74,7 +79,8 @@ class Block:
             return self
         newline = first_line_end(self.source)
         if newline is None:
-            return Block(self.role, f"{self.source}\n", loose=True).replace(text=text, thinking=thinking, record=record)
+            ended = Block(self.role, f"{self.source}\n", "line ends")
+            return ended.replace(text=text, thinking=thinking, record=record)
         raw = self.raw_body
         start, end = filled_range(raw)
         if (new.text, new.thinking) == (old.text, old.thinking):
@@ -86,7 +92,7 @@ class Block:
             after = newline + after
         if not filled:
             after = LINE_END.sub("", after, count=1)
-        return Block(self.role, self.source[: len(self.source) - len(raw) + start] + filled + after, self.loose)
+        return Block(self.role, self.source[: len(self.source) - len(raw) + start] + filled + after, self.awaits)
 
     @cached_property
     def _body(self) -> Body:
@@ -136,13 +142,14 @@ class Document:
         placed: list[Block] = []
         after_new = False
         for block in blocks:
-            spaced = after_new or block.loose
+            new = block.awaits == "line ends and spacing"
+            spaced, after_new = new or after_new, new
             if not placed:
                 preamble = _ended(preamble, newline, spaced) if preamble not in ("", BOM) else preamble
             elif (ended := _ended(placed[-1].source, newline, spaced)) != placed[-1].source:
                 placed[-1] = Block(placed[-1].role, ended)
-            after_new = block.loose
-            placed.append(Block(block.role, block.source.replace("\n", newline)) if block.loose else block)
+            settled = block.awaits == "nothing"
+            placed.append(block if settled else Block(block.role, block.source.replace("\n", newline)))
         return replace(self, preamble=preamble, blocks=tuple(placed))
 
     @cached_property
