@@ -57,7 +57,7 @@ _GAP = re.compile(
     r"|(?:same|unchanged) (?:as|from) (?:before|above)|for brevity|(?:existing|previous|remaining) (?:code|imports))"
     rf"|{_COMMENT}[ \t(\[]*(?:unchanged|as before|no changes?)\W*$"
     rf"|(?:{_COMMENT}|{_DOTS}).{{0,80}}\b(?:existing|other|remaining|previous|unchanged|rest)\b.{{0,80}}{_DOTS}"
-    rf"|^[ \t]*[(\[]?{_DOTS}.{{0,80}}\b(?:existing|remaining|unchanged|rest)\b"
+    rf"|^[ \t]*[(\[]?{_DOTS} .{{0,80}}\b(?:existing|remaining|unchanged|rest)\b"
     rf"|^{_DOTS}[ \t]*$"
 )
 
@@ -89,15 +89,14 @@ def _is_whole(clues: Clues, before: str) -> bool:
     content = clues.content
     if content.startswith((" ", "\t")) and clues.language not in (None, "text", "markdown"):
         return False
-    if _SAYS_PART.search(before):
-        return False
-    return bool(
+    looks_whole = (
         clues.labelled
         or _PROGRAM.match(content)
         or ("\nif __name__ ==" in content and "import " in content)
         or _SAYS_WHOLE.search(before)
         or (clues.path and _ONLY_A_NAME.fullmatch(before))
     )
+    return bool(looks_whole) and not _SAYS_PART.search(before)
 
 
 def gaps(content: str, language: str | None) -> list[str]:

@@ -73,6 +73,10 @@ def display_name(language: str | None) -> str:
     return _lexers()[0].get(language, ("", language))[1] if language else "Text"
 
 
+def is_common(language: str) -> bool:
+    return language in _COMMON
+
+
 def language_of_path(path: str, *, common_only: bool = False) -> str | None:
     name = path.replace("\\", "/").rpartition("/")[2].lower()
     ending = name[max(name.rfind("."), 0) :]

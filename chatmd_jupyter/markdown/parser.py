@@ -200,10 +200,7 @@ class StreamingParser:
             self._held, self._held_length = [], 0
         fence = self._fence
         if fence:
-            if fence.top_level and not fence.column and (fence.marks[0] not in part and part != " " * len(part)):
-                content: str | Verdict = part
-            else:
-                content = self._structure.read_code(part, fence, whole=False)
+            content = self._structure.read_code(part, fence, whole=False)
             if isinstance(content, str):
                 self._released = True
                 self._add(content, part)
@@ -234,10 +231,7 @@ class StreamingParser:
                 self._held, self._held_length = [], 0
             line = part
             if fence:
-                if fence.top_level and not fence.column and fence.marks not in line:
-                    content: str | Verdict = line
-                else:
-                    content = self._structure.read_code(line, fence, whole=True)
+                content = self._structure.read_code(line, fence, whole=True)
                 if isinstance(content, str):
                     self._add(content + "\n" if end else content, line + end)
                     return

@@ -2,7 +2,7 @@
 
 import re
 
-from chatmd_jupyter.markdown.languages import language_of_path
+from chatmd_jupyter.markdown.languages import is_common, language_of_path
 
 _FILE = r"(?:[A-Za-z]:)?[\w./\\~@+-]+"
 _COMMENT = re.compile(
@@ -10,8 +10,10 @@ _COMMENT = re.compile(
     r"[ \t]*(?:\*/|-->)?[ \t]*(?:\n|\Z)",
     re.IGNORECASE,
 )
-_WORD = re.compile(rf"(?<![\w:/.\\~@+-])(?=[^ ]*\.\w|Dockerfile|Makefile){_FILE}+(?![(:]\S)")
+_WORD = re.compile(rf"(?<![\w:/.\\~@+-]){_FILE}+(?![(:]\S)")
+_HINT = re.compile(r"\.\w|file")
 _DIFF_TARGET = re.compile(r"^--- ([^\t\n]+).*\n\+\+\+ ([^\t\n]+)", re.MULTILINE)
+_TYPE_OF_FILE = re.compile(r"(?!\.env)\.\w{1,5}|[a-z]+")
 _PRODUCT = re.compile(r"[A-Z]\w*\.js")
 _ABOUT_RUNNING = re.compile(r"\b(?:run|runs|running|execute|output|outputs|prints?)\b", re.IGNORECASE)
 _SENTENCE_END = re.compile(r"[.!?] +(?=[A-Z])")
@@ -31,7 +33,9 @@ def path_in_comment(content: str, language: str | None) -> str | None:
 
 def path_in_sentence(sentence: str, language: str | None) -> str | None:
     """The one file of the block's language that the sentence names."""
-    words = {word.rstrip(".") for word in _WORD.findall(sentence)}
+    if not _HINT.search(sentence):
+        return None
+    words = {word.rstrip(".") for word in _WORD.findall(sentence) if _HINT.search(word)}
     paths = [word for word in words if _fits(word, language) and not _PRODUCT.fullmatch(word)]
     if len(paths) != 1 or (language in (None, "text", "bash") and _ABOUT_RUNNING.search(sentence)):
         return None
@@ -50,7 +54,7 @@ def diff_targets(content: str) -> list[str]:
 
 
 def _fits(path: str, language: str | None) -> bool:
-    own = language_of_path(path, common_only=language in (None, "diff", "python", "bash", "text"))
-    if own is None or (path.startswith(".") and path.count(".") == 1 and len(path) < 7 and path != ".env"):
-        return False  # ".py" alone is a type of file.
+    own = language_of_path(path, common_only=language is None or is_common(language))
+    if own is None or _TYPE_OF_FILE.fullmatch(path):
+        return False
     return language in (None, "diff", own) or {own, language} in _ALIKE

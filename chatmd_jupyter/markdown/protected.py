@@ -17,7 +17,8 @@ _LINE_START = r"(?<![^\r\n])"
 _LINE_END = r"(?![^\r\n])"
 _MARKER = re.compile(
     rf"{_LINE_START}(?:#[ \t]*%%[ \t]*(?i:user|assistant)|# %% (?:(?i:system)|note)"
-    rf"|# %% (?P<verbatim>(?i:tool_execute|settings)|python|python_output))[ \t]*{_LINE_END}"
+    rf"|# %% (?P<verbatim>(?i:tool_execute|settings)|python|python_output))[ \t]*{_LINE_END}",
+    re.ASCII,
 )
 _RESERVED = re.compile(
     rf"{_LINE_START}(?:<!-- chatmd thinking -->(?s:.*?)(?:[\r\n]<!-- chatmd /thinking -->|\Z)"

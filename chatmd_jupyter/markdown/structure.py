@@ -40,7 +40,6 @@ class Fence:
     column: int
     info: str
     quoted: bool
-    top_level: bool
 
 
 class Structure:
@@ -95,6 +94,13 @@ class Structure:
 
     def read_code(self, line: str, fence: Fence, *, whole: bool) -> str | Verdict:
         """The content of a line in `fence`'s block. Of a line that is not whole yet, the content so far."""
+        if not self._containers and not fence.column:
+            # The usual block has nothing to strip from its lines, and few of them look like its closing fence.
+            first = line[:4].lstrip(" ")[:1]
+            if not first and not whole and len(line) < 4:
+                return Verdict.UNDECIDED
+            if first != fence.marks[0]:
+                return line
         cursor = Cursor(line)
         inside = self._enter(cursor) == len(self._containers)
         indented = cursor.column - cursor.margin >= 4
@@ -169,7 +175,7 @@ class Structure:
                 cursor.enter_item(item.end())
                 containers.append(cursor.margin)
             elif marks := _FENCE.match(line, at):
-                return Fence(marks[0], at, cursor.column, line[marks.end() :], _QUOTE in containers, not containers)
+                return Fence(marks[0], at, cursor.column, line[marks.end() :], _QUOTE in containers)
             elif first == "<" and (end := html_block_end(line, at, in_paragraph=False)):
                 self._html_end = end if end is BLANK_LINE or not end.search(line, at) else None
                 return None

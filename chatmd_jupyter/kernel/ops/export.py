@@ -1,0 +1,11 @@
+"""The Export command's work in the kernel."""
+
+from chatmd_jupyter.document.html import to_html
+from chatmd_jupyter.document.text import loads
+from chatmd_jupyter.kernel.bridge import Call
+from chatmd_jupyter.kernel.paths import locate
+
+
+def html(call: Call) -> str:
+    path = locate(call.shell, call.args["path"])
+    return to_html(loads(call.args["text"]), path.parent, path.name.removesuffix(".chat.md"))
