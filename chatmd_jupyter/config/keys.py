@@ -1,0 +1,88 @@
+"""Where a model's key comes from, and the file that keeps the keys given to `setup`."""
+
+import json
+import os
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from jupyter_core.paths import secure_write
+
+from chatmd_jupyter.config.choice import KEY_VARIABLES, Model
+from chatmd_jupyter.config.loading import read_text, user_file
+from chatmd_jupyter.errors import ChatError, ProviderError
+
+
+@dataclass(frozen=True)
+class Key:
+    value: str = field(repr=False)
+    source: str
+
+
+def keys_file() -> Path:
+    return user_file().with_name("chatmd-credentials.json")
+
+
+def find_key(model: Model) -> Key | None:
+    """The key to send, or None for a server that may need none. Raises ProviderError where one is needed."""
+    key = _first_found(model)
+    if key and not (key.value.isascii() and key.value.isprintable() and " " not in key.value):
+        raise ProviderError(f"The key from {key.source} holds blanks or odd characters. Copy it again.", "auth")
+    variable = model.entry.api_key_env or (KEY_VARIABLES[model.provider] if model.at_home else None)
+    if key is None and variable:
+        raise ProviderError(
+            f"{model.label} needs a key, and {variable} is not set. Set it before Jupyter starts, "
+            "or run `chatmd setup` (in a notebook: `%chat setup`).",
+            "auth",
+        )
+    return key
+
+
+def store_key(model: Model, key: str) -> None:
+    """Keep `key` for this entry at this address, in a file that only its owner can read."""
+    stored = _stored()
+    stored.setdefault(_address(model), {})[model.label] = key
+    path = keys_file()
+    path.parent.mkdir(parents=True, exist_ok=True)
+    copy = path.with_suffix(f".{os.getpid()}.tmp")
+    try:
+        with secure_write(str(copy)) as file:
+            json.dump(stored, file, indent=2)
+        os.replace(copy, os.path.realpath(path))
+    except RuntimeError:
+        raise ChatError(f"{path.parent} cannot keep a file private. Put the key in an environment variable.") from None
+    finally:
+        copy.unlink(missing_ok=True)
+
+
+def _first_found(model: Model) -> Key | None:
+    if model.key:
+        return Key(model.key, "what you entered")
+    if key := _from_environment(model.entry.api_key_env):
+        return key
+    stored = _stored().get(_address(model), {})
+    if model.label in stored:
+        return Key(stored[model.label], str(keys_file()))
+    if model.entry.api_key_env:
+        return None
+    # The provider's usual variable never goes to an address that an entry names: that server is somebody else's.
+    if (not model.entry.base_url or model.at_home) and (key := _from_environment(KEY_VARIABLES[model.provider])):
+        return key
+    return next((Key(value, str(keys_file())) for value in stored.values()), None)
+
+
+def _from_environment(name: str | None) -> Key | None:
+    value = os.environ.get(name, "").strip() if name else ""
+    return Key(value, name) if name and value else None
+
+
+def _address(model: Model) -> str:
+    """Keys are filed by address, so that changing an entry's address does not send its key there."""
+    return model.url.rstrip("/")
+
+
+def _stored() -> dict[str, dict[str, str]]:
+    try:
+        stored = json.loads(read_text(keys_file()) or "{}")
+        return {url: {name: key.strip() for name, key in keys.items()} for url, keys in stored.items()}
+    except (ValueError, AttributeError):
+        raise ProviderError(f"{keys_file()} is damaged. Delete it and run `chatmd setup` again.", "auth") from None

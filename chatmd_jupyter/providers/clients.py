@@ -1,0 +1,72 @@
+"""The official SDKs' clients, built once so that turns share their connections."""
+
+import asyncio
+import threading
+from dataclasses import dataclass
+from importlib import import_module
+from types import ModuleType
+from typing import Any
+
+from chatmd_jupyter.config import Model
+from chatmd_jupyter.errors import ProviderError
+from chatmd_jupyter.providers.faults import quotable
+
+# People read and type between turns for much longer than the 5 s that the HTTP library keeps a connection.
+_IDLE_SECONDS = 120
+_CONNECT_SECONDS = 10
+
+
+@dataclass
+class Client:
+    """`api` is an AsyncAnthropic or an AsyncOpenAI. Its connections belong to the first loop that uses it."""
+
+    sdk: ModuleType
+    api: Any
+    headers: dict[str, Any]
+    loop: asyncio.AbstractEventLoop | None = None
+
+
+_clients: dict[tuple[str, str, str | None], Client] = {}
+_building = threading.Lock()
+
+
+async def client_for(model: Model, key: str | None) -> Client:
+    loop = asyncio.get_running_loop()
+    client = _clients.get((model.provider, model.url, key))
+    if client is None or client.loop not in (None, loop):
+        client = await asyncio.to_thread(prepare, model, key, client)
+    client.loop = loop
+    return client
+
+
+def prepare(model: Model, key: str | None, unfit: Client | None = None) -> Client:
+    """The first call imports the SDK, which takes about a second: never make it on the event loop."""
+    with _building:
+        index = (model.provider, model.url, key)
+        if _clients.get(index) is unfit:
+            _clients[index] = _build(model, key)
+        return _clients[index]
+
+
+def _build(model: Model, key: str | None) -> Client:
+    import httpx2
+
+    sdk = import_module(model.provider)
+    # The HTTP library would import its event loop backend in the middle of the first request.
+    import_module("anyio._backends._asyncio")
+    limits = httpx2.Limits(max_connections=1000, max_keepalive_connections=100, keepalive_expiry=_IDLE_SECONDS)
+    kind = sdk.AsyncAnthropic if model.provider == "anthropic" else sdk.AsyncOpenAI
+    try:
+        api = kind(
+            # Given no key, an SDK looks for one in the environment and on disk, and sends that to any address.
+            api_key=key or "unused",
+            base_url=model.url,
+            max_retries=0,
+            timeout=httpx2.Timeout(None, connect=_CONNECT_SECONDS),
+            http_client=sdk.DefaultAsyncHttpxClient(limits=limits),
+        )
+    except (ValueError, OSError, ImportError, httpx2.InvalidURL) as error:
+        cure = "Check the base URL, and the proxy and certificate variables of the environment."
+        said = quotable(str(error), [key])
+        raise ProviderError(f"No connection to {model.label} can be set up ({said}). {cure}", "unreachable") from None
+    return Client(sdk, api, {} if key else {"Authorization": sdk.Omit()})
