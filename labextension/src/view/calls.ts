@@ -92,7 +92,7 @@ export function questionView(question: Question, host: ViewHost, answered: () =>
     }
   };
   const choices = host.answer ? question.choices : [];
-  const buttons = choices.map(({ value, label }, index) => button(`answer-${index}`, label, null, () => choose(value)));
+  const buttons = choices.map(({ value, label }) => button(`answer-${value}`, label, null, () => choose(value)));
   buttons[0]?.setAttribute('data-primary', '');
   node.append(element('span', 'question-choices', ...buttons));
   return node;

@@ -10,6 +10,7 @@ const ICONS = {
   undo: 'M5.5 3l-3 3 3 3M2.5 6h7.5a3.5 3.5 0 010 7H7',
   stop: 'M4 4h8v8H4z',
   next: 'M3 8h10M9 4l4 4-4 4',
+  spark: 'M8 2l1.5 4.5L14 8l-4.5 1.5L8 14l-1.5-4.5L2 8l4.5-1.5z',
   image: 'M2.5 3h11v10h-11zM2.5 11l3.5-3.5 3 3 1.5-1.5 3 3'
 };
 export type Icon = keyof typeof ICONS;
@@ -36,6 +37,14 @@ function icon(name: Icon): SVGElement {
   return svg;
 }
 
+/** A notebook would take Enter from the focused control for a shortcut of its own. */
+export function keepOwnKeys(event: KeyboardEvent): void {
+  const plain = !(event.shiftKey || event.ctrlKey || event.metaKey || event.altKey);
+  if (plain && ['Enter', ' '].includes(event.key) && (event.target as Element).matches('button, summary, a')) {
+    event.stopPropagation();
+  }
+}
+
 /** `action` is the name by which a command finds the button. */
 export function button(action: string, text: string, picture: Icon | null, press: () => unknown): HTMLButtonElement {
   const node = element('button', 'button');
@@ -43,6 +52,7 @@ export function button(action: string, text: string, picture: Icon | null, press
   node.dataset.action = action;
   node.onclick = () => void press();
   node.ondblclick = event => event.stopPropagation();
+  node.onkeydown = keepOwnKeys;
   label(node, text, picture);
   return node;
 }

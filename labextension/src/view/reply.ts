@@ -1,12 +1,22 @@
 /** One model's reply, live or stored. */
-import type { Op, Question, ReplyRecord, StoredReply } from '../protocol';
+import type { Op, Question, ReplyRecord, Step, StoredReply } from '../protocol';
 import { type CallView, questionView } from './calls';
-import { element } from './dom';
+import { element, keepOwnKeys } from './dom';
 import { Follower } from './follow';
 import { Footer } from './footer';
 import type { ViewHost } from './host';
 import { StepView } from './step';
 import { readReply } from './stored';
+
+/** What the steps show, less the white space that storing them drops. */
+function content(steps: Step[]): string {
+  const shown = steps.map(({ thinking, text, calls }) => [
+    thinking.trim(),
+    text.replace(/^\s*\n/, '').trimEnd(),
+    ...calls.map(call => [call.name, call.arguments, call.result?.text, call.result?.images.length])
+  ]);
+  return JSON.stringify(shown.filter(parts => parts.some(Boolean)));
+}
 
 export class ReplyView {
   readonly node = element('div', 'reply');
@@ -26,13 +36,7 @@ export class ReplyView {
     this.footer = new Footer(host);
     this.node.append(this.body, this.notes, this.footer.node);
     this.node.addEventListener('click', event => this.openLink(event));
-    this.node.addEventListener('keydown', event => {
-      // A notebook would take these keys from the focused control for its own shortcuts.
-      const plain = !(event.shiftKey || event.ctrlKey || event.metaKey || event.altKey);
-      if (plain && ['Enter', ' '].includes(event.key) && (event.target as Element).matches('button, summary, a')) {
-        event.stopPropagation();
-      }
-    });
+    this.node.addEventListener('keydown', keepOwnKeys);
   }
 
   /** Everything that has come so far. */
@@ -55,10 +59,15 @@ export class ReplyView {
     }
   }
 
+  /** Text that is on the page already stays as it is, with its selection and its open diffs. */
   show(stored: StoredReply): void {
     const { steps, record, error } = readReply(stored);
-    this.clear();
-    steps.forEach(step => this.addStep().show(step));
+    if (this.ended && content(steps) === content(this.reply.steps)) {
+      this.clearNotes();
+    } else {
+      this.clear();
+      steps.forEach(step => this.addStep().show(step));
+    }
     this.end(record, error);
   }
 
@@ -81,9 +90,14 @@ export class ReplyView {
   }
 
   private clear(): void {
-    this.settle();
-    [this.steps, this.queue, this.record, this.error, this.notices] = [[], [], {}, undefined, new Set()];
+    [this.steps, this.queue] = [[], []];
     this.body.replaceChildren();
+    this.clearNotes();
+  }
+
+  private clearNotes(): void {
+    this.settle();
+    [this.record, this.error, this.notices] = [{}, undefined, new Set()];
     this.notes.replaceChildren();
   }
 

@@ -33,8 +33,11 @@ export class TurnView {
   }
 
   show(turn: SavedTurn): void {
-    this.clear();
-    readReplies(turn).forEach((reply, index) => {
+    const replies = readReplies(turn);
+    if (replies.length !== this.lanes.length) {
+      this.clear();
+    }
+    replies.forEach((reply, index) => {
       const lane = this.lane(index);
       lane.view.show(reply);
       lane.model = String(reply.record.model ?? '');

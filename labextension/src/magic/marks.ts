@@ -1,0 +1,95 @@
+/** The strip under a cell of an ordinary notebook: Explain and fix, and the mark of a hidden cell. */
+import type { Cell, ICodeCellModel } from '@jupyterlab/cells';
+import type { NotebookPanel } from '@jupyterlab/notebook';
+import { type PanelLayout, Widget } from '@lumino/widgets';
+import { badge, button, element } from '../view/dom';
+import { insertBelow } from './host';
+import { isHidden, outputsOf, usesMagic } from './outputs';
+
+const LOAD = "get_ipython().extension_manager.load_extension('chatmd_jupyter')";
+const QUESTION = '%%chat --context\nExplain the error in the cell above, and give the corrected cell.';
+
+export type Offer = 'auto' | 'always' | 'never';
+
+export function hasFailed({ model }: Cell): boolean {
+  const failed = outputsOf(model).some(output => output.type === 'error' && output.toJSON().ename !== 'KeyboardInterrupt');
+  return failed && !usesMagic(model) && !isHidden(model);
+}
+
+export function explain(panel: NotebookPanel, cell: Cell): Promise<void> {
+  panel.sessionContext.session?.kernel?.requestExecute({ code: LOAD, silent: true, stop_on_error: false });
+  return insertBelow(panel, cell, QUESTION, true);
+}
+
+export function setHidden({ model }: Cell, hidden: boolean): void {
+  const metadata = { ...model.getMetadata('chatmd'), hidden };
+  if (!hidden) {
+    delete metadata.hidden;
+  }
+  if (Object.keys(metadata).length) {
+    model.setMetadata('chatmd', metadata);
+  } else {
+    model.deleteMetadata('chatmd');
+  }
+}
+
+function usesChatmd(panel: NotebookPanel): boolean {
+  return panel.content.widgets.some(
+    ({ model }) => usesMagic(model) || /^\s*%(re)?load_ext\s+chatmd_jupyter/m.test(model.sharedModel.getSource())
+  );
+}
+
+export class Marks {
+  private readonly strips = new WeakMap<Cell, { widget: Widget; shows: string } | null>();
+
+  constructor(
+    private readonly panel: NotebookPanel,
+    private readonly offer: () => Offer
+  ) {
+    panel.model?.cells.changed.connect(() => queueMicrotask(() => this.watch()));
+    this.watch();
+  }
+
+  refresh(): void {
+    this.panel.content.widgets.forEach(cell => this.draw(cell));
+  }
+
+  private watch(): void {
+    for (const cell of this.panel.isDisposed ? [] : this.panel.content.widgets) {
+      if (!this.strips.has(cell)) {
+        this.strips.set(cell, null);
+        const draw = () => this.draw(cell);
+        cell.model.metadataChanged.connect(draw, cell);
+        (cell.model as ICodeCellModel).outputs?.changed.connect(draw, cell);
+        void cell.ready.then(draw);
+      }
+    }
+  }
+
+  private offers(cell: Cell): boolean {
+    const python = /python/i.test(this.panel.model?.defaultKernelLanguage || 'python');
+    return hasFailed(cell) && python && (this.offer() === 'always' || (this.offer() === 'auto' && usesChatmd(this.panel)));
+  }
+
+  private draw(cell: Cell): void {
+    if (cell.isDisposed || cell.isPlaceholder()) {
+      return;
+    }
+    const shows = isHidden(cell.model) ? 'hidden' : this.offers(cell) ? 'explain' : '';
+    const strip = this.strips.get(cell);
+    if (shows === (strip?.shows ?? '')) {
+      return;
+    }
+    strip?.widget.dispose();
+    this.strips.set(cell, null);
+    if (shows) {
+      const part =
+        shows === 'hidden'
+          ? badge('Hidden from the model', 'plain', 'This cell and its output are never sent.')
+          : button('explain', 'Explain and fix', 'spark', () => explain(this.panel, cell));
+      const widget = new Widget({ node: element('div', 'cell-marks', part) });
+      (cell.layout as PanelLayout).addWidget(widget);
+      this.strips.set(cell, { widget, shows });
+    }
+  }
+}

@@ -1,0 +1,59 @@
+/** Finds and replaces the outputs that `%%chat` leaves in a cell. */
+import type { ICellModel, ICodeCellModel } from '@jupyterlab/cells';
+import type { IMimeBundle } from '@jupyterlab/nbformat';
+import type { NotebookPanel } from '@jupyterlab/notebook';
+import type { IOutputModel } from '@jupyterlab/rendermime';
+import { REPLY_MIME_TYPE, type SavedTurn } from '../protocol';
+
+const WIDGET_MIME_TYPE = 'application/vnd.jupyter.widget-view+json';
+const STREAMING = 'The reply is streaming.';
+
+export function isChatNotebook(panel: NotebookPanel): boolean {
+  return panel.hasClass('chatmd-Notebook');
+}
+
+export function usesMagic(cell: ICellModel): boolean {
+  return cell.type === 'code' && /^\s*%%?chat(?!\S)/m.test(cell.sharedModel.getSource());
+}
+
+export function isHidden(cell: ICellModel): boolean {
+  return cell.getMetadata('chatmd')?.hidden === true;
+}
+
+export function outputsOf(cell: ICellModel): IOutputModel[] {
+  const outputs = cell.type === 'code' ? (cell as ICodeCellModel).outputs : null;
+  return Array.from({ length: outputs?.length ?? 0 }, (_, index) => outputs!.get(index));
+}
+
+export function turnIn(output: IOutputModel): SavedTurn | undefined {
+  return output.data[REPLY_MIME_TYPE] as unknown as SavedTurn | undefined;
+}
+
+export function savedTurn(cell: ICellModel): SavedTurn | undefined {
+  return outputsOf(cell).map(turnIn).findLast(Boolean);
+}
+
+export function isReplyWidget(data: object): boolean {
+  return WIDGET_MIME_TYPE in data && String((data as IMimeBundle)['text/plain']) === STREAMING;
+}
+
+/** Where the cell still shows a reply's widget, or -1. */
+export function widgetIndex(cell: ICellModel): number {
+  return outputsOf(cell).findIndex(output => isReplyWidget(output.data));
+}
+
+/** Sets the output at `index`, or with -1 adds one. */
+export function putOutput(cell: ICellModel, index: number, data: object): void {
+  const output = { output_type: 'display_data', data: data as IMimeBundle, metadata: {} };
+  const { outputs } = cell as ICodeCellModel;
+  if (index < 0) {
+    outputs.add(output);
+  } else {
+    outputs.set(index, output);
+  }
+}
+
+/** By id, because moving a cell replaces its model and its widget. */
+export function cellById(panel: NotebookPanel, id: string): ICellModel | undefined {
+  return panel.isDisposed ? undefined : panel.content.widgets.find(cell => cell.model?.id === id)?.model;
+}

@@ -1,0 +1,146 @@
+/** One execution of a cell that uses the magics: answers its questions, stops it, and sees that no reply is lost. */
+import type { CodeCell, ICellModel } from '@jupyterlab/cells';
+import type { NotebookPanel } from '@jupyterlab/notebook';
+import type { Kernel, KernelMessage } from '@jupyterlab/services';
+import { type Frame, REPLY_MIME_TYPE, type SavedTurn } from '../protocol';
+import { offerLiveView } from './handover';
+import { cellById, isReplyWidget, outputsOf, putOutput, savedTurn, turnIn, widgetIndex } from './outputs';
+import { incompleteOutput } from './salvage';
+
+/** A question and its input request come on different channels. An input with no question after this is a tool's own. */
+const QUESTION_DELAY = 1500;
+
+type Future = Kernel.IShellFuture<KernelMessage.IExecuteRequestMsg, KernelMessage.IExecuteReplyMsg>;
+
+const runs = new WeakMap<NotebookPanel, Map<string, Run>>();
+
+export function runOf(panel: NotebookPanel, cell: ICellModel): Run | undefined {
+  return runs.get(panel)?.get(cell.id);
+}
+
+export class Run {
+  private readonly id: string;
+  private readonly source: string;
+  /** The outputs with the saved turn, which running the cell is about to clear. */
+  private readonly earlier: object[];
+  private future?: Future;
+  private stockStdin?: Future['onStdin'];
+  private widget: { comm: string; display: unknown } | null = null;
+  private frames: Frame[] = [];
+  private finished: object | null = null;
+  private asked = false;
+  private input: KernelMessage.IInputRequestMsg | null = null;
+  private choice: string | null = null;
+  private stoppedAt = -Infinity;
+
+  /** Made when the cell is scheduled, before it has a request. */
+  constructor(
+    private readonly panel: NotebookPanel,
+    cell: CodeCell
+  ) {
+    this.id = cell.model.id;
+    this.source = cell.model.sharedModel.getSource();
+    const turns = outputsOf(cell.model).filter(turnIn);
+    this.earlier = turns.length ? turns.map(output => output.data) : (runOf(panel, cell.model)?.earlier ?? []);
+    runs.set(panel, (runs.get(panel) ?? new Map()).set(this.id, this));
+    queueMicrotask(() => void this.follow(cell.outputArea.future));
+  }
+
+  /** A second interrupt would land in the code that saves the reply, so a double click counts once. */
+  async stop(): Promise<void> {
+    if (this.widget && performance.now() - this.stoppedAt > 1000) {
+      this.stoppedAt = performance.now();
+      await this.panel.sessionContext.session?.kernel?.interrupt();
+    }
+  }
+
+  answer(value: string): void {
+    this.choice = value;
+    this.reply();
+  }
+
+  private reply(): void {
+    if (this.input && this.choice !== null) {
+      this.future?.sendInputReply({ status: 'ok', value: this.choice }, this.input.header);
+      [this.input, this.choice, this.asked] = [null, null, false];
+    }
+  }
+
+  private async follow(future?: Future): Promise<void> {
+    this.future = future;
+    const cells = this.panel.model?.cells;
+    cells?.changed.connect(this.stopIfDeleted, this);
+    future?.registerMessageHook(message => {
+      this.see(message);
+      return true;
+    });
+    const reply = await future?.done.catch(() => undefined);
+    cells?.changed.disconnect(this.stopIfDeleted, this);
+    if (runs.get(this.panel)?.get(this.id) === this) {
+      runs.get(this.panel)?.delete(this.id);
+      this.conclude(reply?.content.status);
+    }
+  }
+
+  private stopIfDeleted(): void {
+    // A move is a deletion and then an insertion.
+    queueMicrotask(() => void (this.panel.isDisposed || cellById(this.panel, this.id) || this.stop()));
+  }
+
+  private see({ header, content }: KernelMessage.IIOPubMessage): void {
+    const { data, comm_id, transient } = content as {
+      data?: Record<string, unknown>;
+      comm_id?: string;
+      transient?: { display_id?: string };
+    };
+    if (header.msg_type === 'display_data' && data && isReplyWidget(data)) {
+      const view = data['application/vnd.jupyter.widget-view+json'] as { model_id: string };
+      [this.widget, this.frames, this.finished] = [{ comm: view.model_id, display: transient?.display_id }, [], null];
+    } else if (header.msg_type === 'update_display_data' && data && transient?.display_id === this.widget?.display) {
+      [this.widget, this.finished] = [null, data];
+      offerLiveView(this.panel.content.widgets.find(cell => cell.model.id === this.id));
+    } else if (this.widget && comm_id === this.widget.comm && data?.method === 'custom') {
+      const frame = data.content as Frame;
+      this.frames.push(frame);
+      this.asked ||= frame.ops.some(({ op }) => op === 'ask');
+    }
+    // Looked at each time, because JupyterLab sets the handler anew when the cell is moved.
+    if (this.future && this.future.onStdin !== this.onStdin) {
+      this.stockStdin = this.future.onStdin;
+      this.future.onStdin = this.onStdin;
+    }
+  }
+
+  private readonly onStdin = (message: KernelMessage.IStdinMessage): void => {
+    if (!this.widget) {
+      return void this.stockStdin?.(message);
+    }
+    this.input = message as KernelMessage.IInputRequestMsg;
+    this.reply();
+    setTimeout(() => {
+      if (this.input === message && !this.asked && this.widget) {
+        this.input = null;
+        void this.stockStdin?.(message);
+      }
+    }, QUESTION_DELAY);
+  };
+
+  private conclude(status?: string): void {
+    const cell = cellById(this.panel, this.id);
+    if (!cell) {
+      return;
+    }
+    const index = widgetIndex(cell);
+    if (index >= 0) {
+      const output = this.finished ?? incompleteOutput(this.source, this.frames);
+      putOutput(cell, index, output ?? { 'text/plain': 'The kernel stopped or restarted before the reply began.' });
+    }
+    if (status !== 'ok' && !savedTurn(cell)) {
+      const stillAsked = (data: object) => {
+        const turn = (data as Record<string, SavedTurn>)[REPLY_MIME_TYPE];
+        return status !== 'error' || this.source.includes(turn.prompt?.text);
+      };
+      this.earlier.filter(stillAsked).forEach(data => putOutput(cell, -1, data));
+    }
+  }
+}
