@@ -15,9 +15,9 @@ const BUTTONS = [
   ['undo-block', 'undo', 'Undo the Applied Code Block'],
   ['keep-reply', 'keep', 'Keep the Next Compared Reply'],
   ['stop-reply', 'stop', 'Stop the Reply'],
-  ['approve', 'answer-yes', 'Approve the Tool Call'],
-  ['approve-always', 'answer-always', 'Always Approve This Tool'],
-  ['deny', 'answer-no', 'Deny the Tool Call']
+  ['approve', 'answer-y', 'Approve the Tool Call'],
+  ['approve-always', 'answer-a', 'Always Approve This Tool'],
+  ['deny', 'answer-n', 'Deny the Tool Call']
 ];
 
 /** In the card with the focus; otherwise the last one at or above the active cell. A running turn may be anywhere. */

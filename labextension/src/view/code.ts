@@ -1,5 +1,6 @@
 /** Highlighted code that grows. A finished line is coloured once and never touched again. */
-import { StringStream } from '@codemirror/language';
+import type { StringStream } from '@codemirror/language';
+import { Cursor } from './cursor';
 import { element } from './dom';
 import { extras, type Grammar, withExtra } from './extras';
 import { Groups, type Tree } from './tree';
@@ -16,7 +17,7 @@ function copyState(grammar: Grammar, state: unknown): unknown {
 
 function colour(line: string, grammar: Grammar, state: unknown): Tree[] {
   const runs: { kind: string; text: string }[] = [];
-  const stream = new StringStream(line, 4, 4);
+  const stream = new Cursor(line) as unknown as StringStream;
   if (!line) {
     grammar.blankLine?.(state, 4);
   }

@@ -118,6 +118,12 @@ class Builder {
     if (!map || this.stack.length !== level + (type === 'tr_open' ? 2 : 1) || this.stack[1]?.raw) {
       return;
     }
+    if (type.startsWith('maths')) {
+      return; // Until its last line is whole, it may turn out to be more of the paragraph above.
+    }
+    if (typeof this.root.children[this.root.children.length - 1] === 'string') {
+      return; // Bare text from HTML, which the next block's may join.
+    }
     const cut = { line: map[0], trees: this.root.children.length, fences: this.fences };
     if (level === 0) {
       this.blockLine = map[0];

@@ -1,8 +1,11 @@
 /** The markdown-it rules that find TeX, and tell it from money. */
 import type { MarkdownIt, StateBlock, StateInline } from 'markdown-it';
 
-/** Pandoc's rule: no blank inside either dollar sign, and no digit after the second. A word after it means `$A/$B`. */
-const DOLLARS = /\$(?![\s$])((?:\\[^]|[^\\$`]){1,1000}?)(?<!\s)\$(?![\dA-Z_{]|[a-z]{3})/y;
+/**
+ * Pandoc's rule: no blank inside either dollar sign, and no digit after the second. Besides, an amount followed by a
+ * word is money, and a word after the second sign is a shell variable, as in `$HOME/$USER`.
+ */
+const DOLLARS = /\$(?![\s$]|[\d.,]+ [a-z]{2,} )((?:\\[^]|[^\\$`]){1,1000}?)(?<!\s)\$(?![\dA-Z_{]|[a-z]{3})/y;
 const PADDED = /\$ ((?=[^$\n]{0,200}[\\^_=])[^$`\n]{1,200}) \$(?!\d)/y;
 const INLINE: [RegExp, boolean][] = [
   [/\$\$([^`]{1,4000}?)\$\$/y, true],
@@ -57,7 +60,7 @@ function block(state: StateBlock, start: number, end: number, silent: boolean): 
     closed = found >= 0;
     lines.push(closed ? text.slice(0, found) : text);
   }
-  if (!closed && !(state.env.streaming && at >= state.lineMax)) {
+  if (!closed && !(state.env.streaming && state.eMarks[at - 1] >= state.src.length - 1)) {
     return false;
   }
   if (!silent) {

@@ -30,7 +30,10 @@ export function settleInline(text: string): string {
   const ticks = /(?<!\\)`+/.exec(masked);
   if (ticks) {
     text = text.replace(/`+$/, '');
-    closing = text.length > ticks.index ? ticks[0] : '';
+    if (text.length <= ticks.index) {
+      return settleInline(text);
+    }
+    closing = ticks[0];
     masked = masked.slice(0, ticks.index);
   } else {
     masked = masked.replace(MATHS, blank);

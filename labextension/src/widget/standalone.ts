@@ -1,8 +1,7 @@
 /**
- * The widget for front ends without our extension. It travels with every reply, so it has three grammars and no
+ * The widget for front ends without our extension. It travels with every reply, so it has two grammars and no
  * typesetter: the front end's own Markdown view takes over when the reply ends.
  */
-import { javascript } from '@codemirror/legacy-modes/mode/javascript';
 import { python } from '@codemirror/legacy-modes/mode/python';
 import { shell } from '@codemirror/legacy-modes/mode/shell';
 import style from '../../style/view.css';
@@ -10,7 +9,7 @@ import { extras, type Grammar } from '../view/extras';
 import { TurnView } from '../view/turn';
 import { defineWidget } from './definition';
 
-const GRAMMARS = new Map<string, Grammar>(Object.entries({ python, bash: shell, javascript }));
+const GRAMMARS = new Map<string, Grammar>(Object.entries({ python, bash: shell }));
 
 extras.grammar = language => (GRAMMARS.has(language) ? Promise.resolve(GRAMMARS.get(language)!) : undefined);
 

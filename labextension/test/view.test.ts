@@ -1,0 +1,103 @@
+import assert from 'node:assert/strict';
+import { test } from 'node:test';
+import { GrowingText, type NumberedEmbeds } from '../src/view/growing';
+import { readInfo } from '../src/view/info';
+import type { Tree } from '../src/view/tree';
+
+const island = (key: string): Tree => ({ key, make: () => assert.fail('No DOM is needed.') });
+const EMBEDS: NumberedEmbeds = {
+  fence: ({ info, content, closed }, index) => island(`fence ${index} ${info} ${closed} ${content}`),
+  maths: (tex, display) => island(`${display ? 'display' : 'maths'} ${tex}`),
+  image: url => island(`image ${url}`)
+};
+
+function markup(tree: Tree): string {
+  if (typeof tree === 'string' || 'key' in tree) {
+    return typeof tree === 'string' ? tree.replaceAll('<', '&lt;') : `{${tree.key}}`;
+  }
+  const attributes = Object.entries(tree.attributes ?? {}).map(([name, value]) => ` ${name}=${value}`);
+  return `<${tree.tag}${attributes.join('')}>${tree.children.map(markup).join('')}</>`;
+}
+
+/** What the page shows after each token, and last when the text has ended. */
+function shown(tokens: string[], embeds = EMBEDS): string[] {
+  const text = new GrowingText(embeds);
+  const page: string[] = [];
+  return [...tokens, null].map(token => {
+    text.append(token ?? '');
+    const { start, trees } = text.read(token !== null);
+    page.splice(start, Infinity, ...trees.map(markup));
+    return page.join('');
+  });
+}
+
+function stored(source: string): string {
+  const text = new GrowingText(EMBEDS);
+  text.append(source);
+  return text.read(false).trees.map(markup).join('');
+}
+
+const lines = (count: number, line: (index: number) => string) => Array.from({ length: count }, (_, i) => line(i)).join('');
+const PIECES = [
+  ...['\n', '\n', '\n\n', '\n\n', '\r\n', 'word ', '**bold** ', '*', '`x` ', '# ', '- ', '1. ', '> ', '  ', '    ', '---', '==='],
+  ...['```', '```py\n', '~~~', '| a | b |\n', '|-|-|\n', '$x$ ', '$$', '\\[', '\\]', '[ref] ', '\n[ref]: http://a.test\n'],
+  ...['<details>', '</details>', '<div>', '</div>', '<b>', '<!--', '-->', '![i](a.png)', '- [x] '],
+  lines(20, i => `${i + 3}. item\n`),
+  lines(20, i => `- item ${i}\n\n  \`\`\`\n  code\n  \`\`\`\n`),
+  `| h |\n|:-:|\n${lines(20, i => `| ${i} |\n`)}`
+];
+
+test('however a text is cut into tokens, it ends up as it is shown from storage', () => {
+  let seed = 1;
+  const below = (limit: number) => (seed = (seed * 48271) % 2147483647) % limit;
+  for (let round = 0; round < Number(process.env.ROUNDS ?? 400); round++) {
+    const source = lines(5 + below(40), () => PIECES[below(PIECES.length)]);
+    const tokens = source.match(new RegExp(`[^]{1,${1 + below(24)}}`, 'g')) ?? [];
+    assert.equal(shown(tokens).pop(), stored(source), JSON.stringify(source));
+  }
+});
+
+test('a token reads only the end of a long text, list or table again', () => {
+  for (const [head, line] of [['', '$x$\n\n'], ['', '- $x$\n'], ['| a |\n|-|\n', '| $x$ |\n']]) {
+    let read = 0;
+    shown([head, ...Array(400).fill(line)], { ...EMBEDS, maths: () => island(String(read++ && '')) });
+    assert.ok(read < 400 * 12, `${read} formulas were read for ${JSON.stringify(line)}`);
+  }
+});
+
+test('half-written markup never shows', () => {
+  const source = 'A **bold `code`** and *it* [link](http://a.test/b) \\(y\\) $x^2$\n- one\n- two\n\n| a | b |\n|---|---|\n| 1 | 2 |\n';
+  for (const page of shown([...source])) {
+    assert.doesNotMatch(page.replace(/<[^>]*>|\{[^}]*\}/g, ''), /[*`|$\\-]|http/);
+    assert.doesNotMatch(page, /<h2/);
+  }
+});
+
+test('money and shell variables are not maths', () => {
+  for (const text of ['$5 and $10', 'from $5-$10', 'US$5, or 10$ each', '$HOME/$USER', '$a:$PATH', '$ 5 or $ 6', '$5 for `$x`']) {
+    assert.doesNotMatch(stored(text), /\{/, text);
+  }
+  assert.equal(stored('$5 and $x^2$, \\(y\\), the $n$th \\[1\\]'), '<p>$5 and {maths x^2}, {maths y}, the {maths n}th [1]</>');
+  assert.equal(stored('So\n$$\na\n- b\n$$\n\\[ c^2 \\]'), '<p>So</>{display a\n- b}{display c^2}');
+});
+
+test('HTML keeps a few tags and no attributes, and the rest stays readable', () => {
+  assert.equal(stored('H<sub onclick="x()">2</sub>O, List<String>'), '<p>H<sub>2</>O, List&lt;String></>');
+  assert.equal(stored('<script>x()</script>'), '<p class=chatmd-literal>&lt;script>x()&lt;/script></>');
+  for (const url of ['javascript:x()', ' JaVaScRiPt:x()', 'java\nscript:x()', 'data:text/html,x', '//a.test', '\\\\a.test']) {
+    assert.equal(stored(`a <a href="${url}">b</a>`), '<p>a <a>b</></>');
+  }
+  assert.equal(stored('my_var_name, df[0] and main.py'), '<p>my_var_name, df[0] and main.py</>');
+});
+
+test('with no kernel, a card reads language and path from its info string', () => {
+  const read = (info: string) => {
+    const { language, name, path } = readInfo({ info, content: '', closed: true }, 0);
+    return [language, name, path];
+  };
+  assert.deepEqual(read('py:"my dir/a.py"'), ['python', 'Python', 'my dir/a.py']);
+  assert.deepEqual(read('c#:C:\\src\\a.cs'), ['csharp', 'C#', 'C:\\src\\a.cs']);
+  assert.deepEqual(read('title="a.ts"'), ['typescript', 'TypeScript', 'a.ts']);
+  assert.deepEqual(read('zig'), ['zig', 'zig', null]);
+  assert.deepEqual(read(''), [null, 'Text', null]);
+});
