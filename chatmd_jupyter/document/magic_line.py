@@ -13,6 +13,8 @@ _REPEATED = {"--model": "models", "--tool": "tools", "--allow": "allow"}
 _VALUED = ("--system", "--name", "--to", "--max-tokens", "--effort", "--file", "--rewrite")
 _FLAGS = ("--new", "--context", "--no-context", "--dry-run", "--fresh", "--strict", "--proofread")
 
+OPTIONS = (*_REPEATED, *_VALUED, *_FLAGS)
+
 _OPTION = re.compile(r"\s*(--[A-Za-z][\w-]*|-[A-Za-z]|--)(?:(=)|(?=\s|$))")
 # A backslash is plain text, as in a Windows path or LaTeX. A doubled quote stands for one.
 _VALUE = re.compile(r"""\s*(?:"((?:[^"]|"")*)"(?=\s|$)|'((?:[^']|'')*)'(?=\s|$)|([^\s"']\S*))""")
@@ -65,7 +67,7 @@ def parse(line: str) -> MagicLine:
             value, position = _value(option, line, position)
             found[field] = _checked(option, value)
         else:
-            near = get_close_matches(option, [*_REPEATED, *_VALUED, *_FLAGS], n=1)
+            near = get_close_matches(option, OPTIONS, n=1)
             cure = f"Did you mean {near[0]}?" if near else "Put -- before a question that begins with a dash."
             raise ChatError(f"%%chat has no option {option}. {cure} %%chat? lists the options.")
     return MagicLine(**found, question=line[position:].strip())
@@ -94,6 +96,11 @@ def unquote(text: str) -> str:
     """`text` without its quotes, if the whole of it is one quoted value."""
     match = _VALUE.fullmatch(text)
     return _unquoted(match) if match else text
+
+
+def words(text: str) -> list[str]:
+    """The values on a line, each perhaps in quotes."""
+    return [_unquoted(match) for match in _VALUE.finditer(text)]
 
 
 def _unquoted(match: re.Match[str]) -> str:

@@ -44,6 +44,8 @@ class Options:
     jupyter: bool = False
     #: Send the text as it stands: no attachments, tools or default system prompt.
     literal: bool = False
+    #: Only to see the request, which needs neither a model nor a recording.
+    dry_run: bool = False
     #: Recordings. They default to CHATMD_RECORD, CHATMD_REPLAY and CHATMD_STRICT.
     record: Path | None = None
     replay: Path | None = None

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+from chatmd_jupyter.document.calls import with_white_space
 from chatmd_jupyter.document.model import Block
 from chatmd_jupyter.errors import ChatError
 from chatmd_jupyter.markdown.blocks import CodeBlock
@@ -42,12 +43,14 @@ def join(earlier: Block, reply: Reply) -> tuple[Block, ...]:
         return (earlier,)
     later, *rest = reply.transcript
     old, new = earlier.record, later.record
-    record: dict[str, Any] = {key: value for key, value in old.items() if key not in ("trailing", "notices")} | {**new}
+    record: dict[str, Any] = {key: value for key, value in old.items() if key not in ("trailing", "notices", "origin")}
+    record |= {key: value for key, value in new.items() if key != "leading"}
     for key in ("input_tokens", "output_tokens", "seconds", "cost"):
         if key in new and isinstance(old.get(key), int | float):
             record[key] = round(old[key] + new[key], 8)
     if "fingerprint" in old:
         record["fingerprint"] = old["fingerprint"]
-    text = earlier.text + str(old.get("trailing", "")) + later.text
+    text = with_white_space(earlier.text, earlier) + with_white_space(later.text, later, continues=True)
+    text = text.removesuffix(new.get("trailing", ""))
     thinking = "\n\n".join(filter(None, [earlier.thinking, later.thinking]))
     return (earlier.replace(text=text, thinking=thinking, record=record), *rest)

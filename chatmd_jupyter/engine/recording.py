@@ -1,0 +1,124 @@
+"""A recording: turns kept in a .chat.md file, to answer the same requests again with no model.
+
+The file holds conversations one after another, each opened by a note. A turn that carries a conversation on is added
+to it. Any other starts a new one, with a copy of its history.
+"""
+
+import difflib
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain, pairwise
+from pathlib import Path
+
+from chatmd_jupyter.document import assets
+from chatmd_jupyter.document.model import Block, Document
+from chatmd_jupyter.document.text import encode, read
+from chatmd_jupyter.engine.fingerprint import REPLY_ROLES, file_digests
+from chatmd_jupyter.engine.likeness import likeness
+from chatmd_jupyter.errors import ChatError
+from chatmd_jupyter.files.atomic import write_atomically
+from chatmd_jupyter.files.lock import turn_lock
+
+MOST_DIFF_LINES = 30
+
+
+@dataclass(frozen=True)
+class Take:
+    """One recorded turn. `start` and `end` bound its reply among the file's blocks."""
+
+    request: list[str]
+    start: int
+    end: int
+    is_last: bool
+
+
+class Recording:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.document = read(path) if path.exists() else Document()
+        self._lines = likeness(self.document.blocks, path.parent, recorded=True)
+        self.takes = list(self._takes())
+
+    def reply_to(self, blocks: Sequence[Block], folder: Path, model: str | None) -> tuple[Block, ...] | None:
+        """The latest reply that was recorded for this request: by `model` if there is one, so comparisons replay."""
+        request = _flat(likeness(blocks, folder))
+        take = self._find(request, model) or self._find(request, None)
+        return self.document.blocks[take.start : take.end] if take else None
+
+    def difference(self, blocks: Sequence[Block], folder: Path) -> str:
+        """How a request that has no reply here differs from the nearest one that has."""
+        if not self.takes:
+            return f"{self.path.name} holds no reply." if self.path.exists() else f"There is no file {self.path}."
+        asked = _flat(likeness(blocks, folder))
+        nearest = min(self.takes, key=lambda take: _distance(take.request, asked))
+        lines = [line[:200] for line in list(difflib.unified_diff(nearest.request, asked, n=1, lineterm=""))[3:]]
+        shown = ["  ..." if line.startswith("@@") else line for line in lines[:MOST_DIFF_LINES]]
+        more = ["  ..."] if len(lines) > MOST_DIFF_LINES else []
+        where = f"{self.path.name}, line {self.document.line_of(nearest.start)}"
+        return "\n".join([f"The nearest request (-) in {where}, and this one (+):", *shown, *more])
+
+    def with_turn(self, blocks: Sequence[Block], reply: Sequence[Block], folder: Path, thread: str) -> Document:
+        lines = likeness(blocks, folder)
+        stored = list(self.document.blocks)
+        if blocks[-1].role == "assistant":
+            reply = [reply[0].replace(record={**reply[0].record, "continues": True}), *reply[1:]]
+        if (same := self._find(_flat(lines), reply[0].record.get("model"))) and same.is_last:
+            stored[same.start : same.end] = reply
+            return self.document.with_blocks(stored)
+        history = max((at + 1 for at, block in enumerate(blocks) if block.role in REPLY_ROLES), default=0)
+        for take in reversed(self.takes if history else []):
+            if take.is_last and take.request + _flat(self._lines[take.start : take.end]) == _flat(lines[:history]):
+                stored[take.end : take.end] = [*_stamped(blocks[history:], folder), *reply]
+                return self.document.with_blocks(stored)
+        title = f"Conversation {1 + sum(map(_opens, stored))}" + (f", in the thread {thread}" if thread else "")
+        note = Block.new("note", f"## {title}", record={"conversation": thread})
+        return self.document.with_blocks([*stored, note, *_stamped(blocks, folder), *reply])
+
+    def _find(self, request: list[str], model: str | None) -> Take | None:
+        same = (take for take in reversed(self.takes) if take.request == request)
+        return next((take for take in same if model in (None, self.document.blocks[take.start].record.get("model"))), None)
+
+    def _takes(self) -> Iterator[Take]:
+        blocks = self.document.blocks
+        bounds = sorted({0, len(blocks), *(at for at, block in enumerate(blocks) if _opens(block))})
+        for first, last in pairwise(bounds):
+            replies = [at for at in range(first, last) if blocks[at].role in REPLY_ROLES and not blocks[at].is_empty]
+            inner = {at for before, at in pairwise(replies) if at == before + 1 and "continues" not in blocks[at].record}
+            for start in (at for at in replies if at not in inner):
+                end = next(at for at in range(start + 1, last + 1) if at not in inner)
+                if not blocks[start].record.get("copy"):
+                    yield Take(_flat(self._lines[first:start]), start, end, end > replies[-1])
+
+
+def record(path: Path, blocks: Sequence[Block], reply: Sequence[Block], folder: Path, thread: str) -> None:
+    """Add the turn in which `blocks` got `reply`. Their assets lie in `folder`."""
+    with turn_lock(path):
+        document = Recording(path).with_turn(blocks, reply, folder, thread)
+        if problems := assets.copy_used([*blocks, *reply], folder, path.parent):
+            raise ChatError(problems[0])
+        write_atomically(path, encode(document))
+
+
+def _opens(block: Block) -> bool:
+    return block.role == "note" and "conversation" in block.record
+
+
+def _flat(lines: Sequence[list[str]]) -> list[str]:
+    return list(chain.from_iterable(lines))
+
+
+def _distance(recorded: list[str], asked: list[str]) -> tuple[int, float]:
+    """Lines that only one of them has; among equals, how unlike their last lines are."""
+    last_lines = difflib.SequenceMatcher(None, "".join(recorded[-1:])[:500], "".join(asked[-1:])[:500])
+    return len(set(recorded) ^ set(asked)), -last_lines.ratio()
+
+
+def _stamped(blocks: Sequence[Block], folder: Path) -> Iterator[Block]:
+    """Prompts get their files' digests. Replies are marked as copies, which stand there as history only."""
+    for block in blocks:
+        if block.role == "assistant":
+            yield block.replace(record={**block.record, "copy": True})
+        elif block.role == "user" and (digests := file_digests(block, folder)):
+            yield block.replace(record={**block.record, "files": digests})
+        else:
+            yield block

@@ -1,0 +1,26 @@
+"""Imports the engine and the chosen model's SDK in the background, while the user types the first question."""
+
+import threading
+from contextlib import suppress
+from functools import cache
+from importlib import import_module
+
+# Long enough for the cell that asked for this to finish before the imports compete with it.
+DELAY = 0.05
+
+
+@cache
+def warm_up(widget: bool = False) -> None:
+    timer = threading.Timer(DELAY, _import, [widget])
+    timer.name, timer.daemon = "chatmd-warm-up", True
+    timer.start()
+
+
+def _import(widget: bool) -> None:
+    # Whatever fails here fails again at the first question, where it can be told.
+    with suppress(Exception):
+        from chatmd_jupyter import config, providers
+
+        for module in ("ask", "widget") if widget else ("wire", "options"):
+            import_module(f"{__package__}.{module}")
+        providers.warm(config.choose(config.load()))

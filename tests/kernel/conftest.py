@@ -1,0 +1,35 @@
+import pytest
+
+from support.kernel import Kernel
+
+# Starting a kernel for each test would cost minutes, so one serves them all and forgets everything in between.
+FORGET = """
+import os
+os.chdir({folder!r})
+_state = get_ipython().meta["chatmd"]
+_ledger = _state.ledger
+_state.__init__(get_ipython())
+_state.ledger = _ledger
+_ledger.runs.clear()
+get_ipython().reset(new_session=False)
+"""
+
+
+@pytest.fixture(scope="package")
+def shared_kernel(tmp_path_factory):
+    home = tmp_path_factory.mktemp("kernel")
+    kernel = Kernel(home, {"HOME": str(home), "JUPYTER_CONFIG_DIR": str(home), "JUPYTER_DATA_DIR": str(home / "data")})
+    kernel.config = home
+    assert kernel.run("%load_ext chatmd_jupyter").status == "ok"
+    yield kernel
+    kernel.stop()
+
+
+@pytest.fixture
+def kernel(shared_kernel, server, tmp_path):
+    """A kernel with the extension loaded, working in `tmp_path`, whose model is the scripted `server`."""
+    server.write_config(shared_kernel.config)
+    shared_kernel.folder = tmp_path
+    ran = shared_kernel.run(FORGET.format(folder=str(tmp_path)))
+    assert ran.status == "ok", ran.error
+    return shared_kernel
