@@ -76,14 +76,18 @@ class Recording:
 
     def _find(self, request: list[str], model: str | None) -> Take | None:
         same = (take for take in reversed(self.takes) if take.request == request)
-        return next((take for take in same if model in (None, self.document.blocks[take.start].record.get("model"))), None)
+        return next(
+            (take for take in same if model in (None, self.document.blocks[take.start].record.get("model"))), None
+        )
 
     def _takes(self) -> Iterator[Take]:
         blocks = self.document.blocks
         bounds = sorted({0, len(blocks), *(at for at, block in enumerate(blocks) if _opens(block))})
         for first, last in pairwise(bounds):
             replies = [at for at in range(first, last) if blocks[at].role in REPLY_ROLES and not blocks[at].is_empty]
-            inner = {at for before, at in pairwise(replies) if at == before + 1 and "continues" not in blocks[at].record}
+            inner = {
+                at for before, at in pairwise(replies) if at == before + 1 and "continues" not in blocks[at].record
+            }
             for start in (at for at in replies if at not in inner):
                 end = next(at for at in range(start + 1, last + 1) if at not in inner)
                 if not blocks[start].record.get("copy"):

@@ -105,7 +105,9 @@ class Turn:
             step = self._steps[-1]
             finished = replace(finished, stop_reason=(stop := self._stop_reason(step, finished, tool_steps)))
             if stop == "step_limit":
-                yield self._notice(f"Stopped after {tool_steps} tool steps, the limit (limits.tool_steps in chatmd.toml).")
+                yield self._notice(
+                    f"Stopped after {tool_steps} tool steps, the limit (limits.tool_steps in chatmd.toml)."
+                )
             yield from self._end_step(finished)
             excuse = None if stop == "tool_use" else _NOT_RUN.get(stop, "Not run: the reply was cut short.")
             results = yield from self._run_calls(step.calls, excuse)

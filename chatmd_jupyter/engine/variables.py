@@ -21,7 +21,9 @@ def describe_variable(namespace: Mapping[str, Any], name: str) -> list[Text | Im
     """Describe the value of a name, which may be dotted. Nothing else is evaluated."""
     first, *attributes = steps = name.split(".")
     if not all(step.isidentifier() for step in steps):
-        raise ChatError(f"[#var]({name}) takes a name such as df or model.coef_. Assign the expression to a name first.")
+        raise ChatError(
+            f"[#var]({name}) takes a name such as df or model.coef_. Assign the expression to a name first."
+        )
     if first not in namespace:
         near = get_close_matches(first, [known for known in namespace if not known.startswith("_")], n=1)
         cure = f"Did you mean {near[0]}?" if near else "Run the cell that defines it."
@@ -32,7 +34,9 @@ def describe_variable(namespace: Mapping[str, Any], name: str) -> list[Text | Im
             value = getattr(value, attribute)
         return describe(value)
     except Exception as error:
-        raise ChatError(f"[#var]({name}) cannot be read, so nothing was sent: {type(error).__name__}: {error}") from None
+        raise ChatError(
+            f"[#var]({name}) cannot be read, so nothing was sent: {type(error).__name__}: {error}"
+        ) from None
 
 
 def describe(value: object) -> list[Text | Image]:

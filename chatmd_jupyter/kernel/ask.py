@@ -18,7 +18,6 @@ from chatmd_jupyter.engine.prepare import prepare
 from chatmd_jupyter.engine.reply import Reply, join
 from chatmd_jupyter.engine.turn import Turn
 from chatmd_jupyter.errors import ChatError
-from chatmd_jupyter.files import streamer
 from chatmd_jupyter.kernel.answer import Answer
 from chatmd_jupyter.kernel.history import Notebook
 from chatmd_jupyter.kernel.options import find_tool, kernel_options
@@ -102,6 +101,8 @@ class Asking:
         self._leave(Block.new("user"), [reply], [(*steps, *join(last, reply))])
 
     def ask_file(self, prompt: str, name: str) -> None:
+        from chatmd_jupyter.files import streamer
+
         path = self.notebook.folder / Path(name).expanduser()
         options = replace(self._options(), system=self._line.system or self.notebook.state.system)
         if self._line.dry_run:

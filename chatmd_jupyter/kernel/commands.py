@@ -187,5 +187,19 @@ def _path(notebook: Notebook, file: str) -> Path:
 
 _COMMANDS: dict[str, Callable[[Notebook, str], str | None]] = {
     command.__name__[1:]: command
-    for command in (_setup, _model, _system, _history, _reset, _save, _load, _fix, _continue, _keep, _tool, _record, _replay)
+    for command in (
+        _setup,
+        _model,
+        _system,
+        _history,
+        _reset,
+        _save,
+        _load,
+        _fix,
+        _continue,
+        _keep,
+        _tool,
+        _record,
+        _replay,
+    )
 }

@@ -69,7 +69,9 @@ class LabServer:
 
     def api(self, path, method="GET"):
         headers = {"Authorization": f"token {self.token}"}
-        with urllib.request.urlopen(urllib.request.Request(f"{self.url}/api/{path}", None, headers, method=method)) as r:
+        with urllib.request.urlopen(
+            urllib.request.Request(f"{self.url}/api/{path}", None, headers, method=method)
+        ) as r:
             return json.loads(r.read() or "null")
 
     def end_sessions(self):
