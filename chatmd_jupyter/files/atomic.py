@@ -5,6 +5,7 @@ import os
 import stat
 import sys
 import time
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -32,7 +33,7 @@ def staged(path: Path, data: bytes) -> Iterator[Path]:
     old = target.stat() if target.exists() else None
     if old:
         require_writable(target)
-    copy = target.with_name(f".chatmd-{os.urandom(6).hex()}.tmp")
+    copy = target.with_name(f"{_prefix(target)}{os.urandom(4).hex()}.tmp")
     mode = stat.S_IMODE(old.st_mode) if old else 0o666
     try:
         with open(copy, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
@@ -57,6 +58,18 @@ def move_into_place(copy: Path, path: Path) -> None:
             return
         time.sleep(pause)
     os.replace(copy, target)
+
+
+def remove_leftovers(path: Path) -> None:
+    """Remove the copies that a killed writer of `path` left. Only for the holder of its lock."""
+    target = Path(os.path.realpath(path))
+    with suppress(OSError):
+        for copy in target.parent.glob(f"{_prefix(target)}*.tmp"):
+            copy.unlink()
+
+
+def _prefix(target: Path) -> str:
+    return f".chatmd-{zlib.crc32(os.fsencode(target.name)):08x}-"
 
 
 def _copy_ownership(old: os.stat_result, copy: Path) -> None:

@@ -27,11 +27,11 @@ def version_of(path: Path) -> Version | None:
         return None
 
 
-def read_at_rest(path: Path) -> tuple[bytes, Version]:
-    """The file's content, once nobody has written to it for a moment."""
+def read_at_rest(path: Path, trusted: Version | None = None) -> tuple[bytes, Version]:
+    """The file's content, once nobody has written to it for a moment. A `trusted` version is known to be whole."""
     while True:
         before = Version.of(path.stat())
-        if abs(time.time() - before.modified / 1e9) < 1:
+        if before != trusted and abs(time.time() - before.modified / 1e9) < 1:
             time.sleep(_QUIET_SECONDS)
         data = path.read_bytes()
         if version_of(path) == before:

@@ -1,0 +1,121 @@
+"""`chatmd run`: answer each file's open turn."""
+
+import argparse
+import os
+import sys
+from collections import deque
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from chatmd_jupyter.cli.desk import Desk, Done, report
+from chatmd_jupyter.cli.turn_flags import add_turn_flags, options_from, positive
+from chatmd_jupyter.engine.interrupt import stop_on_interrupt
+from chatmd_jupyter.engine.options import Options
+from chatmd_jupyter.errors import ChatError
+from chatmd_jupyter.files.streamer import answer
+from chatmd_jupyter.files.terminal import printable, show
+
+INTERRUPTED = 130
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("files", nargs="+", type=Path, metavar="FILE")
+    add_turn_flags(parser)
+    parser.add_argument("-j", "--jobs", type=positive, default=4, metavar="N", help="files at a time (default: 4)")
+    parser.add_argument("-q", "--quiet", action="store_true", help="print no reply that is safe in its file")
+
+
+def run(args: argparse.Namespace) -> int:
+    paths = list({os.path.realpath(path): path for path in _expanded(args.files)}.values())
+    if len(paths) == 1 and not args.quiet:
+        return _run_one(paths[0], options_from(args))
+    return _run_many(paths, options_from(args), args.jobs, args.quiet)
+
+
+def _expanded(paths: list[Path]) -> Iterator[Path]:
+    """Windows shells leave `*.chat.md` to the program."""
+    for path in paths:
+        matches = [] if path.exists() or "*" not in path.name else sorted(path.parent.glob(path.name))
+        yield from matches or [path]
+
+
+def _run_one(path: Path, options: Options) -> int:
+    turn = answer(path, options)
+    with stop_on_interrupt(turn):
+        reply = show(turn)
+    if reply.error:
+        raise ChatError(printable(str(reply.error)))
+    if reply.stop_reason == "stopped" and not turn.gone:
+        return INTERRUPTED
+    return 0 if reply.whole else 1
+
+
+def _run_many(paths: list[Path], options: Options, jobs: int, quiet: bool) -> int:
+    bar = _Bar(len(paths))
+    desk = Desk(bar.hidden)
+    waiting = deque(paths)
+    whole = 0
+
+    def fill() -> None:
+        while waiting and len(desk.running) < jobs and not desk.cancelled:
+            path = waiting.popleft()
+            desk.start(answer(path, desk.options_for(path, options)))
+
+    with stop_on_interrupt(desk), bar.shown():
+        fill()
+        for news in desk.news():
+            if isinstance(news, Done):
+                whole += news.whole
+                fill()
+                with bar.hidden():
+                    report(news, print_reply=not quiet)
+                    bar.advance()
+    if len(paths) > 1:
+        unasked = f"; {len(waiting)} not asked" if waiting else ""
+        print(f"{whole} of {len(paths)} replies are whole{unasked}.", file=sys.stderr)
+    if desk.cancelled:
+        return INTERRUPTED
+    return 0 if whole == len(paths) else 1
+
+
+class _Bar:
+    """A progress bar on standard error, where that is a terminal."""
+
+    def __init__(self, total: int) -> None:
+        from rich import progress
+        from rich.console import Console
+
+        self._progress = progress.Progress(
+            "Answering",
+            progress.BarColumn(),
+            progress.MofNCompleteColumn(),
+            progress.TimeElapsedColumn(),
+            console=Console(stderr=True),
+            transient=True,
+            redirect_stdout=False,
+            redirect_stderr=False,
+        )
+        self._task = self._progress.add_task("", total=total)
+        self._visible = sys.stderr.isatty()
+
+    def advance(self) -> None:
+        self._progress.advance(self._task)
+
+    @contextmanager
+    def shown(self) -> Iterator[None]:
+        self._set(True)
+        try:
+            yield
+        finally:
+            self._set(False)
+
+    @contextmanager
+    def hidden(self) -> Iterator[None]:
+        self._set(False)
+        yield
+        self._set(True)
+
+    def _set(self, on: bool) -> None:
+        if self._visible:
+            (self._progress.start if on else self._progress.stop)()

@@ -1,0 +1,69 @@
+"""`chatmd watch`: answer whenever a saved file newly ends in an empty assistant block."""
+
+import argparse
+import signal
+import sys
+import threading
+from pathlib import Path
+
+from chatmd_jupyter.cli.desk import Began, Desk, Done, name_of, report
+from chatmd_jupyter.cli.turn_flags import add_turn_flags, options_from
+from chatmd_jupyter.engine.interrupt import stop_on_interrupt
+from chatmd_jupyter.errors import ChatError
+from chatmd_jupyter.files.listener import Listener, Ready, Triggered, Unreadable
+from chatmd_jupyter.files.streamer import answer_trigger
+from chatmd_jupyter.files.terminal import printable
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "paths", nargs="*", type=Path, default=[Path()], metavar="PATH", help="folders or files (default: this folder)"
+    )
+    add_turn_flags(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    options, listener, desk = options_from(args), Listener(args.paths), Desk()
+    listening = threading.Thread(target=_listen, args=(listener, desk), daemon=True)
+    listening.start()
+    signal.signal(signal.SIGTERM, lambda *_: desk.cancel())
+    failure = None
+    with stop_on_interrupt(desk):
+        for news in desk.news(lambda: not desk.cancelled):
+            match news:
+                case Ready(files):
+                    where = ", ".join(map(str, args.paths))
+                    _say(f"Watching {where} ({files} {'chat' if files == 1 else 'chats'}). Ctrl+C stops.")
+                    _say("End a file with a line `# %% assistant` and save it, and the reply streams into it.")
+                case Triggered(path, trigger) if not desk.cancelled:
+                    listener.answering.add(path)
+                    desk.start(answer_trigger(path, desk.options_for(path, options), trigger))
+                case Unreadable(_, error):
+                    _say(str(error))
+                case Began(turn, model):
+                    _say(f"{name_of(turn.path)}: asking {model}")
+                case Done(turn, reply):
+                    if all(other.path != turn.path for other in desk.running):
+                        listener.answering.discard(turn.path)
+                    if reply or not desk.cancelled:
+                        report(news, print_reply=False)
+                case Exception():
+                    failure = news
+                    desk.cancel()
+    listener.stop.set()
+    listening.join()
+    if failure:
+        raise ChatError(f"Watching failed: {failure}. Name a smaller folder, or set WATCHFILES_FORCE_POLLING=1.")
+    return 0
+
+
+def _listen(listener: Listener, desk: Desk) -> None:
+    try:
+        for news in listener:
+            desk.post(news)
+    except Exception as error:  # The main thread ends the running turns properly, and then reports it.
+        desk.post(error)
+
+
+def _say(text: str) -> None:
+    print(printable(text), file=sys.stderr, flush=True)
