@@ -113,7 +113,14 @@ class LiveMarkdown:
     def _render(self, text: str) -> list[list[Segment]]:
         markdown = Markdown("", code_theme="ansi_dark", hyperlinks=False)
         markdown.parsed = _READER.parse(text)
-        lines = self._console.render_lines(markdown, pad=False)
-        while lines and not "".join(segment.text for segment in lines[0]).strip():
-            del lines[0]
-        return [[], *lines] if self._printed else lines
+        lines = [_unpadded(line) for line in self._console.render_lines(markdown, pad=False)]
+        filled = [number for number, line in enumerate(lines) if line]
+        lines = lines[filled[0] : filled[-1] + 1] if filled else []
+        return [[], *lines] if self._printed and lines else lines
+
+
+def _unpadded(line: list[Segment]) -> list[Segment]:
+    """rich fills lines with blanks, which would be copied along with code, and wrap when the window shrinks."""
+    while line and not line[-1].text.strip():
+        line.pop()
+    return [*line[:-1], Segment(line[-1].text.rstrip(), line[-1].style)] if line else line

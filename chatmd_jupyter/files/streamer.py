@@ -124,7 +124,7 @@ class FileTurn:
         elif self.unsaved:
             cause = getattr(writer.failure, "strerror", None) or str(writer.failure).rstrip(".")
             message = f"The reply could not be saved in {self.path}: {cause}. Copy it from here."
-            reply = replace(reply, error=UnsavedError(message, reply.text), stop_reason="error")
+            reply = replace(reply, error=ChatError(message), stop_reason="error")
         self.reply = reply
         return Ended(reply)
 
@@ -147,14 +147,6 @@ class FileTurn:
                 "Make it writable, or answer in a copy." if isinstance(error, PermissionError) else "Nothing was sent."
             )
             raise ChatError(f"Cannot write to {self.path}: {error.strerror}. {cure}") from None
-
-
-class UnsavedError(ChatError):
-    """The file could not take the reply, which is in `text`."""
-
-    def __init__(self, message: str, text: str = "") -> None:
-        super().__init__(message)
-        self.text = text
 
 
 def answer(path: AnyPath, options: Options) -> FileTurn:
