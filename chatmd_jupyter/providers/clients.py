@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from importlib import import_module
 from types import ModuleType
 from typing import Any
+from urllib.parse import urlsplit
 
 from chatmd_jupyter.config import Model
 from chatmd_jupyter.errors import ProviderError
@@ -48,6 +49,12 @@ def prepare(model: Model, key: str | None, unfit: Client | None = None) -> Clien
         return _clients[index]
 
 
+def is_plain_loopback(url: str) -> bool:
+    """A company's proxy, named in the environment, cannot reach a server on this machine."""
+    parts = urlsplit(url)
+    return parts.scheme == "http" and parts.hostname in ("localhost", "127.0.0.1", "::1")
+
+
 def _build(model: Model, key: str | None) -> Client:
     import httpx2
 
@@ -63,7 +70,7 @@ def _build(model: Model, key: str | None) -> Client:
             base_url=model.url,
             max_retries=0,
             timeout=httpx2.Timeout(None, connect=_CONNECT_SECONDS),
-            http_client=sdk.DefaultAsyncHttpxClient(limits=limits),
+            http_client=sdk.DefaultAsyncHttpxClient(limits=limits, trust_env=not is_plain_loopback(model.url)),
         )
     except (ValueError, OSError, ImportError, httpx2.InvalidURL) as error:
         cure = "Check the base URL, and the proxy and certificate variables of the environment."

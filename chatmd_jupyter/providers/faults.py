@@ -2,11 +2,12 @@
 
 import html
 import json
+import os
 import re
 import time
 from collections.abc import Iterable, Mapping
 from email.utils import parsedate_to_datetime
-from typing import Any
+from typing import IO, Any
 from urllib.parse import unquote, urlsplit
 
 from chatmd_jupyter.config import Model
@@ -71,6 +72,25 @@ def secrets_of(url: str, headers: Mapping[str, str], key: str | None) -> list[st
     parts = urlsplit(url)
     in_query = [unquote(pair.partition("=")[2]) for pair in parts.query.split("&")]
     return [key, parts.password, *in_query, *(value.split()[-1] for value in headers.values())]
+
+
+def root_cause(error: BaseException) -> str:
+    while (
+        inner := error.exceptions[0] if isinstance(error, BaseExceptionGroup) else error.__cause__ or error.__context__
+    ):
+        if not isinstance(inner, Exception):
+            break
+        error = inner
+    if isinstance(error, ConnectionRefusedError):
+        return "connection refused"
+    return "timed out" if isinstance(error, TimeoutError) else str(error) or type(error).__name__
+
+
+def last_lines(log: IO[bytes], count: int = 2) -> str:
+    """What a child process said last on its standard error."""
+    log.seek(max(0, log.seek(0, os.SEEK_END) - 4096))
+    lines = filter(str.strip, log.read().decode("utf-8", "replace").splitlines())
+    return " ".join(list(lines)[-count:])
 
 
 def explain(

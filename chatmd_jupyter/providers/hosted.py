@@ -76,7 +76,7 @@ async def _send(model: Model, key: Key | None, client: clients.Client, exchange:
     except client.sdk.APIStatusError as error:
         raise faults.explain(model, key, error.status_code, error.body, error.response.headers) from None
     except (client.sdk.APIConnectionError, httpx2.HTTPError) as error:
-        why = faults.quotable(_root_cause(error), faults.secrets_of(model.url, {}, key.value if key else None))
+        why = faults.quotable(faults.root_cause(error), faults.secrets_of(model.url, {}, key.value if key else None))
         cure = "Check that the server is running, and the base URL." if model.base_url else "Check the network."
         raise PassingError(f"{faults.address(model.url)} cannot be reached ({why})", cure, "unreachable") from None
     return response
@@ -140,14 +140,6 @@ def _not_a_stream(model: Model, sample: bytes) -> ProviderError:
     with suppress(ValueError, TypeError, LookupError):
         return faults.explain(model, find_key(model), None, json.loads(text)["error"])
     return ProviderError(f"{faults.address(model.url)} did not answer with a stream of events. Check the base URL.")
-
-
-def _root_cause(error: BaseException) -> str:
-    while inner := error.__cause__ or error.__context__:
-        if isinstance(inner, asyncio.CancelledError):
-            return "timed out"
-        error = inner.exceptions[0] if isinstance(inner, BaseExceptionGroup) else inner
-    return "connection refused" if isinstance(error, ConnectionRefusedError) else str(error) or type(error).__name__
 
 
 def _plain(value: Any) -> Any:

@@ -11,6 +11,7 @@ from chatmd_jupyter.messages import (
     Pdf,
     ProviderEvent,
     Request,
+    Status,
     StopReason,
     Text,
     Thinking,
@@ -33,6 +34,7 @@ _STOPS: dict[str, StopReason] = {
     "content_filter": "refusal",
 }
 _OLLAMA_PORT = 11434
+_LONG_PROMPT = 256
 
 
 class ChatCompletions(Exchange):
@@ -81,6 +83,8 @@ class ChatCompletions(Exchange):
             self.usage = Usage(count(counts, "prompt_tokens"), count(counts, "completion_tokens"), *cached)
             if isinstance(counts.get("cost"), int | float):  # OpenRouter states what it charged.
                 self.cost = counts["cost"]
+        if (total := count(progress := event.get("prompt_progress"), "total")) > _LONG_PROMPT:  # llama.cpp
+            yield Status("Reading the conversation", count(progress, "processed") / total)
         for choice in event.get("choices") or ():
             if not choice.get("index"):
                 yield from self._delta(choice.get("delta") or {})

@@ -1,0 +1,1 @@
+"""The `local` provider: a GGUF model on this machine, with no key."""
