@@ -20,6 +20,7 @@ async def ask_model(model: Model, request: Request) -> AsyncIterator[ProviderEve
     sent, prefill, halvings, notice = request, True, 0, None
     while True:
         answered = False
+        events: AsyncIterator[ProviderEvent]
         if prefill:
             events = providers.stream(model, sent)
         else:

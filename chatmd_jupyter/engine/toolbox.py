@@ -120,7 +120,7 @@ class Toolbox:
 
 def _identity(function: object) -> Hashable:
     """The function itself, so that it stays alive and its id is never another's; for the unhashable, its method."""
-    return function if isinstance(function, Hashable) else function.__call__  # type: ignore[operator,no-any-return]
+    return function if isinstance(function, Hashable) else function.__call__
 
 
 @cache

@@ -65,8 +65,8 @@ class Asking:
         # What decides the reply but is no part of its fingerprint.
         chosen = [*line.models, line.max_tokens, line.effort, *line.tools, line.rewrite, line.proofread and "proofread"]
         extras = {"thread": line.name, "new": line.new, "system": line.system, "file": line.file}
-        extras["options"] = " ".join(str(value) for value in chosen if value)
         self._extras: dict[str, Any] = {key: value for key, value in extras.items() if value}
+        self._extras["options"] = " ".join(str(value) for value in chosen if value)
 
     def ask(self, prompt: str, cells: Sequence[Block] = ()) -> None:
         """Ask in the cell's thread. `cells` are code and output blocks that go with this prompt."""
@@ -159,7 +159,7 @@ class Asking:
             options = replace(self._options(), dry_run=True, ask=None, tools=())
             if prepare(document, self.notebook.path, options).fingerprint != fingerprint:
                 return False
-        turn = {key: saved[key] for key in ("version", "prompt", "replies", "kept")} | self._saved_extras()
+        turn = {key: saved[key] for key in ("version", "prompt", "replies", "kept")} | self._extras
         self._remember(turn, Answer.stored(kept, self.notebook.folder))
         self._screen.show(bundle(turn))
         return True
@@ -183,7 +183,7 @@ class Asking:
             if reply.notices:
                 one["record"]["notices"] = list(reply.notices)
         kept = next((index for index, blocks in enumerate(transcripts) if blocks), 0)
-        turn = saved_turn(prompt, stored, kept) | self._saved_extras()
+        turn = saved_turn(prompt, stored, kept) | self._extras
         failed = all(reply.error for reply in replies)
         if any(transcripts):
             self._remember(turn, Answer.of(replies[kept]))
@@ -192,9 +192,6 @@ class Asking:
             self.notebook.state.ledger.halt_queue()
         elif failed and (cause := replies[0].error):
             raise cause if len(replies) == 1 else ChatError("Every model failed; each one's reason stands above.")
-
-    def _saved_extras(self) -> dict[str, Any]:
-        return {"options": "", **self._extras}
 
     def _remember(self, turn: dict[str, Any], answer: Answer) -> None:
         self.notebook.current.turns.append(turn)

@@ -10,9 +10,9 @@ from IPython.core.interactiveshell import InteractiveShell
 
 from chatmd_jupyter import config
 from chatmd_jupyter.document import magic_line
-from chatmd_jupyter.document.relocation import relocated
 from chatmd_jupyter.document.magic_line import MagicLine
 from chatmd_jupyter.document.model import Block
+from chatmd_jupyter.document.relocation import relocated
 from chatmd_jupyter.document.saved import bundle
 from chatmd_jupyter.document.text import encode
 from chatmd_jupyter.engine.options import Options

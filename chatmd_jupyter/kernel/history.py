@@ -11,9 +11,9 @@ from typing import Any
 from IPython.core.interactiveshell import InteractiveShell
 
 from chatmd_jupyter.document import magic_line
-from chatmd_jupyter.document.relocation import relocated
 from chatmd_jupyter.document.cells import output_block, python_block
 from chatmd_jupyter.document.model import Block, Document
+from chatmd_jupyter.document.relocation import relocated
 from chatmd_jupyter.document.saved import turn_blocks
 from chatmd_jupyter.document.text import loads, read
 from chatmd_jupyter.errors import ChatError
@@ -40,7 +40,7 @@ class Cell:
 
 @dataclass(frozen=True)
 class Restart:
-    """A `%chat reset` or `%chat load`: cells below it forget the cells that were `above` it, and start from `blocks`."""
+    """A `%chat reset` or `%chat load`: cells below it forget those that were `above` it, and start from `blocks`."""
 
     cell: str
     thread: str | None

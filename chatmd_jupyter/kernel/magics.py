@@ -11,8 +11,8 @@ from chatmd_jupyter.kernel.warm import warm_up
 class ChatMagics(Magics):
     shell: InteractiveShell
 
-    @no_var_expand  # type: ignore[untyped-decorator]
-    @cell_magic("chat")  # type: ignore[untyped-decorator]
+    @no_var_expand
+    @cell_magic("chat")  # type: ignore[arg-type]
     def ask(self, line: str, cell: str) -> None:
         """Ask a language model. The cell is the prompt, and is sent exactly as typed.
 
@@ -48,8 +48,8 @@ class ChatMagics(Magics):
 
         run_cell(self.shell, line, cell)
 
-    @no_var_expand  # type: ignore[untyped-decorator]
-    @line_magic("chat")  # type: ignore[untyped-decorator]
+    @no_var_expand
+    @line_magic("chat")  # type: ignore[arg-type]
     def command(self, line: str) -> None:
         """Steer the conversation of %%chat cells.
 

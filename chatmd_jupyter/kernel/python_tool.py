@@ -33,7 +33,7 @@ def python(code: str) -> tuple[Text | Image, ...]:
     assert shell is not None
     figures_before = set(_figure_numbers())
     failure, value = None, None
-    with capture_output() as captured:  # type: ignore[no-untyped-call]
+    with capture_output() as captured:
         try:
             value = _run(shell, code)
         except (Exception, SystemExit) as error:
