@@ -90,6 +90,8 @@ def copy_used(blocks: Iterable[Block], source: Path, target: Path) -> list[str]:
     for link in dict.fromkeys(link for block in blocks for link in _MENTION.findall(block.source)):
         if found := _LINK.fullmatch(unquote(link)):
             path = target / FOLDER / found[1]
+            if os.path.exists(path) and not os.path.exists(source / FOLDER / found[1]):
+                continue
             try:
                 data = load(link, source)
                 if path.exists() and path.read_bytes() != data:

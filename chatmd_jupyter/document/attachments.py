@@ -22,7 +22,7 @@ class Policy:
     """`may_send_outside` is asked about a file outside the chat's folder that an earlier turn links."""
 
     allow_credentials: bool = False
-    max_bytes: int = 20_000_000
+    max_bytes: int = 20 * 2**20
     may_send_outside: Callable[[Path], bool] = lambda path: False
 
 

@@ -36,9 +36,11 @@ def conversation(blocks: Sequence[Block], folder: Path, policy: Policy) -> Conve
     """Raises ChatError where the turn being asked attaches something that cannot be sent."""
     reader = _Reader(blocks, folder)
     asked = turn_start(blocks)
-    # First the turn being asked: a mistake in it is reported before the user is asked about any earlier file.
-    linking = replace(policy, may_send_outside=lambda path: True)
-    attached = {at: reader.attached(blocks[at], linking, True) for at in range(asked, len(blocks))}
+    prompts = [at for at, block in enumerate(blocks) if block.role == "user" and _is_sent(block)]
+    # Only the last prompt is surely this user's own: a shared chat may end in a prompt that has no reply yet.
+    # It is read first, so that a mistake in it is reported before the user is asked about any other file.
+    own = [at for at in prompts[-1:] if at >= asked]
+    attached = {at: reader.attached(blocks[at], replace(policy, may_send_outside=lambda _: True), True) for at in own}
     outside = tuple(reader.agreed)
 
     def may_send(path: Path) -> bool:
@@ -46,8 +48,8 @@ def conversation(blocks: Sequence[Block], folder: Path, policy: Policy) -> Conve
             reader.agreed[path] = policy.may_send_outside(path)
         return reader.agreed[path]
 
-    earlier = replace(policy, may_send_outside=may_send)
-    attached |= {at: reader.attached(blocks[at], earlier, False) for at in range(asked)}
+    asking = replace(policy, may_send_outside=may_send)
+    attached |= {at: reader.attached(blocks[at], asking, at >= asked) for at in prompts if at not in own}
     reader.read(attached)
     system = "\n\n".join(block.text for block in blocks if block.role == "system" and _is_sent(block))
     messages = tuple(Message(speaker, _merged(speaker, parts)) for speaker, parts in reader.turns)
@@ -92,15 +94,14 @@ class _Reader:
                     self._add("user", Text("Tool result:", "output"), *parts)
 
     def attached(self, block: Block, policy: Policy, is_asked: bool) -> list[Part]:
-        if block.role != "user" or not _is_sent(block):
-            return []
         parts: list[Part] = []
         for found in attachments_of(block.text, self.folder, policy):
             self.warnings += found.warnings
             try:
                 parts += self._parts(found, block)
             except ChatError as error:
-                if is_asked:
+                is_declined = found.path is not None and self.agreed.get(found.path) is False
+                if is_asked and not is_declined:
                     raise ChatError(f"{found.target} cannot be attached: {error}.") from None
                 self.warnings.append(f"{found.target}, attached earlier, was left out: {error}.")
                 cause = str(error).partition(";")[0]

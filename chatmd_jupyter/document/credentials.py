@@ -7,7 +7,7 @@ _FOLDERS = {".ssh", ".aws", ".gnupg", ".azure", ".kube", ".docker", "gcloud"}
 _NAME = re.compile(
     r"\.env(?:rc)?|\.env[._-].*|.+\.env|[._]netrc|\.(?:pgpass|pypirc|npmrc|htpasswd|git-credentials|credentials\.json)"
     r"|id_(?:rsa|dsa|ecdsa|ed25519)(?:_sk)?|.+\.(?:p12|pfx|ppk|jks|keystore)|kaggle\.json|jupyter_cookie_secret"
-    r"|chatmd(?:[._-]keys)?\.toml|chatmd[._-]keys(?:\..*)?"
+    r"|chatmd\.toml|chatmd-credentials\..*"
 )
 _TEMPLATE = re.compile(r"\.env[._-](?:example|sample|template|dist)")
 # The key itself must follow, so that code which merely names the header can be sent. JSON spells its line ends out.
@@ -19,7 +19,7 @@ _PRIVATE_KEY = re.compile(
 
 def by_path(path: PurePath) -> bool:
     *folders, name = (part.lower() for part in path.parts or ("",))
-    if _FOLDERS.intersection(folders) or folders[-1:] + [name] in (["huggingface", "token"], ["gh", "hosts.yml"]):
+    if _FOLDERS.intersection(folders) or [*folders[-1:], name] in (["huggingface", "token"], ["gh", "hosts.yml"]):
         return True
     return bool(_NAME.fullmatch(name)) and not _TEMPLATE.fullmatch(name)
 

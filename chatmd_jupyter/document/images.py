@@ -41,6 +41,7 @@ def prepare(data: bytes, origin: Literal["file", "variable", "output"] = "file")
 @lru_cache(maxsize=16)
 def _prepared(data: bytes) -> tuple[str, bytes]:
     from PIL import Image as Pillow
+    from PIL import UnidentifiedImageError
 
     Pillow.init()
     try:
@@ -52,7 +53,7 @@ def _prepared(data: bytes) -> tuple[str, bytes]:
                 picture.load()
                 return _SENT_AS_IS[picture.format or ""], data
             return _converted(picture)
-    except Pillow.UnidentifiedImageError:
+    except UnidentifiedImageError:
         raise NotAnImageError("it is not an image in a format that can be read") from None
     except Pillow.DecompressionBombError:
         raise ChatError(f"the image has more than {MAX_PIXELS // 10**6} million pixels; scale it down") from None

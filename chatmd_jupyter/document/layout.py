@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict, deque
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache
 from typing import TYPE_CHECKING
 
@@ -49,16 +49,18 @@ def without_code(text: str) -> str:
     return _PARAGRAPH.sub(_without_spans, prose) if "`" in prose else prose
 
 
-def blanked(text: str) -> str:
-    return "\n".join(" " * len(line) for line in text.split("\n"))
+def blanked(text: str, spans: Iterable[tuple[int, int]]) -> str:
+    """With blanks in place of the spans, and the same line ends."""
+    pieces: list[str] = []
+    position = 0
+    for start, end in spans:
+        pieces += text[position:start], "\n".join(" " * len(line) for line in text[start:end].split("\n"))
+        position = end
+    return "".join([*pieces, text[position:]])
 
 
 def _without_spans(paragraph: re.Match[str]) -> str:
-    text, pieces, position = paragraph[0], [], 0
-    for start, end in code_spans(text):
-        pieces += text[position:start], blanked(text[start:end])
-        position = end
-    return "".join([*pieces, text[position:]])
+    return blanked(paragraph[0], code_spans(paragraph[0]))
 
 
 @cache

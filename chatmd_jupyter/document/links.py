@@ -65,6 +65,7 @@ def links_in(text: str) -> list[Link]:
 
 def locate(target: str, folder: Path) -> Path:
     """The first reading of `target` that exists, or else the plainest. Symlinks are not followed."""
+    folder = folder.resolve()
     paths = [Path(os.path.abspath(folder / os.path.expanduser(spelling))) for spelling in _spellings(target)]
     return next((path for path in paths if os.path.exists(path)), paths[0] if paths else folder)
 

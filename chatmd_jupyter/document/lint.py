@@ -62,8 +62,4 @@ def _role_like(word: str) -> str | None:
 
 def _without_calls(text: str) -> str:
     """A call's fence may be glued to the sentence before it, which would make its closing fence read as an opening."""
-    pieces, position = [], 0
-    for start, end in call_syntax.spans_with_fences(text, list(call_syntax.elements(text))):
-        pieces += text[position:start], blanked(text[start:end])
-        position = end
-    return "".join([*pieces, text[position:]])
+    return blanked(text, call_syntax.spans_with_fences(text, list(call_syntax.elements(text))))

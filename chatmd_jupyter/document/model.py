@@ -136,9 +136,9 @@ class Document:
         """The line of a block's marker, counting from 1."""
         return self._marker_lines[index]
 
-    def with_blocks(self, blocks: Iterable[Block]) -> "Document":
+    def with_blocks(self, blocks: Iterable[Block], newline: str | None = None) -> "Document":
         """Blocks that were read keep their bytes. New ones take this file's line ends, and a blank line each side."""
-        preamble, newline = self.preamble, self.newline
+        preamble, newline = self.preamble, newline or self.newline
         placed: list[Block] = []
         after_new = False
         for block in blocks:

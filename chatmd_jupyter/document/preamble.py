@@ -1,4 +1,4 @@
-"""The settings above the first marker. A file may choose among the user's models, but never say where a request goes."""
+"""The settings above the first marker. A file may choose a model, but never say where a request goes."""
 
 import re
 from collections.abc import Iterator

@@ -22,6 +22,8 @@ from chatmd_jupyter.messages import Image, Text, ToolCall, ToolResult
 MIME_TYPE = "application/vnd.chatmd.reply+json"
 SHOWN_RESULT_CHARACTERS = 2000
 _SUMMED = ("input_tokens", "output_tokens", "cost", "seconds")
+# A notebook on disk has its keys sorted, which is not how a record reads best.
+_ORDER = {key: at for at, key in enumerate(("model", "origin", "stop", *_SUMMED))}
 _STOP_MARKS = {
     "length": "incomplete: cut off at the token limit",
     "stopped": "incomplete: stopped",
@@ -76,12 +78,13 @@ def reply_blocks(stored: Json, folder: Path | None) -> tuple[Block, ...]:
     """The totals go to the last step's record, and the fingerprint to the first's."""
     blocks = []
     with _as_damaged():
-        totals = dict(stored.get("record") or {})
-        fingerprint = {"fingerprint": totals.pop("fingerprint")} if "fingerprint" in totals else {}
+        totals = dict(sorted((stored.get("record") or {}).items(), key=lambda item: _ORDER.get(item[0], len(_ORDER))))
         before_last = {key: totals[key] for key in ("model", "origin") if key in totals} | {"stop": "tool_use"}
         steps = [step for step in stored["steps"] if step.get("text") or step.get("thinking") or step.get("calls")]
         for at, step in enumerate(steps):
-            record = (totals if at == len(steps) - 1 else before_last) | ({} if at else fingerprint)
+            record = {**(totals if at == len(steps) - 1 else before_last), "fingerprint": totals.get("fingerprint")}
+            if at or not record["fingerprint"]:
+                del record["fingerprint"]
             listed = step.get("calls") or []
             calls = [ToolCall(call["id"], call["name"], call["arguments"], call.get("problem")) for call in listed]
             blocks.append(assistant_block(step["text"], thinking=step.get("thinking", ""), calls=calls, record=record))

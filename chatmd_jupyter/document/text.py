@@ -11,7 +11,7 @@ from chatmd_jupyter.document.model import Block, Document
 from chatmd_jupyter.errors import ChatError
 
 # UTF-32's little-endian mark starts with UTF-16's.
-_ENCODINGS = {
+ENCODINGS = {
     codecs.BOM_UTF32_LE: "utf-32-le",
     codecs.BOM_UTF32_BE: "utf-32-be",
     codecs.BOM_UTF16_LE: "utf-16-le",
@@ -64,14 +64,11 @@ def read_bytes(path: Path) -> bytes:
 
 
 def size_in_words(size: int) -> str:
-    for unit, name in ((2**20, "MB"), (10**6, "MB")):
-        if size >= unit and size % unit == 0:
-            return f"{size // unit} {name}"
-    return f"{size / 10**6:.1f} MB" if size >= 10**6 else f"{size:,} bytes"
+    return f"{round(size / 2**20, 1):g} MB" if size >= 2**20 else f"{size:,} bytes"
 
 
 def encoding_of(data: bytes) -> str:
-    return next((encoding for mark, encoding in _ENCODINGS.items() if data.startswith(mark)), "utf-8")
+    return next((encoding for mark, encoding in ENCODINGS.items() if data.startswith(mark)), "utf-8")
 
 
 def decode(data: bytes, name: str) -> tuple[str, str]:

@@ -1,8 +1,10 @@
-"""Strategies for text that is dense in everything that means something in a chat file."""
+"""Material for tests of the format: text that is dense in all that means something in a chat file, and images."""
 
+import io
 import re
 
 from hypothesis import strategies as st
+from PIL import Image
 
 PIECES = [
     *["\n", "\n", "\n", "\r\n", "\r", " ", "\t", "\\", "\ufeff", "\u2028", "\x0c", "#", "%%", "user", "word", "é👋"],
@@ -26,3 +28,9 @@ def as_read(text):
     lines = re.split(r"\r\n|\r|\n", text)
     filled = [at for at, line in enumerate(lines) if line.strip(" \t")]
     return "\n".join(lines[filled[0] : filled[-1] + 1]) if filled else ""
+
+
+def picture(kind="PNG", size=(8, 6), mode="RGB", **options):
+    file = io.BytesIO()
+    Image.new(mode, size).save(file, kind, **options)
+    return file.getvalue()

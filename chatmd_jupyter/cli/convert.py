@@ -1,0 +1,98 @@
+"""`chatmd convert`: reads a chat, a notebook or a stream-json log, and writes a chat, a notebook or a web page."""
+
+import argparse
+import json
+import os
+import sys
+from pathlib import Path
+
+from chatmd_jupyter.document.lines import BOM, well_formed
+from chatmd_jupyter.document.model import Document
+from chatmd_jupyter.document.moving import moved
+from chatmd_jupyter.document.text import decode, encode, read, read_bytes
+from chatmd_jupyter.errors import ChatError
+from chatmd_jupyter.files.atomic import write_atomically
+from chatmd_jupyter.files.terminal import printable
+
+READ = (".md", ".ipynb", ".jsonl")
+WRITTEN = (".md", ".ipynb", ".html")
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("source", type=Path, metavar="IN", help="a .chat.md file, a notebook, or a stream-json .jsonl")
+    parser.add_argument("target", type=Path, metavar="OUT", help="a .chat.md file, a notebook, or an .html page")
+    parser.add_argument("-f", "--force", action="store_true", help="overwrite OUT if it exists")
+
+
+def run(args: argparse.Namespace) -> int:
+    source, target = args.source, args.target
+    _check(source, target, args.force)
+    if target.suffix.lower() == ".html":
+        from chatmd_jupyter.document.html import to_html
+
+        title = source.stem.removesuffix(".chat")
+        data = well_formed(to_html(_read(source, None), source.parent, title)).encode()
+    else:
+        doc = _read(source, target.parent)
+        doc = doc.with_blocks(moved(doc.blocks, source.parent, target.parent, _say))
+        data = encode(doc) if target.suffix.lower() == ".md" else _notebook_bytes(doc, target.parent)
+    write_atomically(target, data)
+    return 0
+
+
+def _check(source: Path, target: Path, force: bool) -> None:
+    if source.suffix.lower() not in READ:
+        raise ChatError(f"{source} cannot be converted: the name must end in .chat.md, .ipynb or .jsonl.")
+    if target.suffix.lower() not in WRITTEN:
+        raise ChatError(f"{target} cannot be written: the name must end in .chat.md, .ipynb or .html.")
+    if not target.parent.is_dir():
+        raise ChatError(f"There is no folder {target.parent}. Create it, or choose another place.")
+    if target.is_dir():
+        raise ChatError(f"{target} is a folder. Name a file.")
+    if source.exists() and target.exists() and source.samefile(target):
+        raise ChatError(f"{source} and {target} are the same file. Choose another name for the output.")
+    if os.path.lexists(target) and not force:
+        raise ChatError(f"{target} exists. Add --force to overwrite it.")
+
+
+def _read(source: Path, assets_folder: Path | None) -> Document:
+    match source.suffix.lower():
+        case ".ipynb":
+            return _read_notebook(source, assets_folder)
+        case ".jsonl":
+            from chatmd_jupyter.stream_json.conversation import to_document
+
+            return to_document(source, assets_folder, _say)
+    doc = read(source)
+    for warning in doc.warnings:
+        _say(f"{source}, {warning}")
+    return doc
+
+
+def _read_notebook(source: Path, assets_folder: Path | None) -> Document:
+    import nbformat
+
+    from chatmd_jupyter.document.notebook import from_notebook
+
+    text, _ = decode(read_bytes(source), str(source))
+    try:
+        notebook = json.loads(text.removeprefix(BOM))
+        if notebook["nbformat"] < 4:
+            notebook = nbformat.reads(json.dumps(notebook), 4)
+        return from_notebook(notebook, assets_folder, _say)
+    except json.JSONDecodeError as error:
+        raise ChatError(f"{source}, line {error.lineno}: this is not a notebook's JSON ({error.msg}).") from None
+    except (LookupError, TypeError, AttributeError, ValueError, SyntaxError, RecursionError, nbformat.ValidationError):
+        raise ChatError(f"{source} is not a valid notebook. Open it in Jupyter and save it again.") from None
+
+
+def _notebook_bytes(doc: Document, folder: Path) -> bytes:
+    import nbformat
+
+    from chatmd_jupyter.document.magic_writer import to_magic_notebook
+
+    return well_formed(f"{nbformat.writes(to_magic_notebook(doc, folder))}\n").encode()
+
+
+def _say(message: str) -> None:
+    print(f"chatmd: {printable(message)}", file=sys.stderr)

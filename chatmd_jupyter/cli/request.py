@@ -1,0 +1,40 @@
+"""`chatmd request`: what `chatmd run` would send, as JSON."""
+
+import argparse
+import json
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+from chatmd_jupyter.cli.turn_flags import add_turn_flags, options_from
+from chatmd_jupyter.document.text import read
+from chatmd_jupyter.engine.prepare import prepare
+from chatmd_jupyter.errors import ChatError
+from chatmd_jupyter.files.terminal import printable
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("file", type=Path, metavar="FILE")
+    add_turn_flags(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    doc = read(args.file)
+    for warning in doc.warnings:
+        _say(f"{args.file}, {warning}")
+    # Nothing is asked, since an answer about an outside file would be remembered as an agreement to send it.
+    options = replace(options_from(args), dry_run=True, ask=None)
+    try:
+        request = prepare(doc, args.file, options).describe()
+    except ChatError as error:
+        raise ChatError(printable(f"{args.file}: {error}")) from None
+    told = {f"{args.file.name}, {warning}" for warning in doc.warnings}
+    for notice in request["notices"]:
+        if notice not in told:
+            _say(notice)
+    print(json.dumps(request, indent=2, ensure_ascii=False))
+    return 0
+
+
+def _say(message: str) -> None:
+    print(f"chatmd: {printable(message)}", file=sys.stderr)
