@@ -43,17 +43,19 @@ _SAYS_PART = re.compile(
     r"|(?:updated|new|fixed|corrected|changed|relevant) (?:\S+ )?(?:lines?|function|method|section|parts?)"
     r"|at the (?:top|end|bottom) of|snippet|excerpt|fragment)\b"
 )
-_ONLY_A_NAME = re.compile(r"[\W\d]*(?:file(?:name)?\W+)?[\w./\\-]+\W*")
+_ONLY_A_NAME = re.compile(r"[\W\d]*+(?:file(?:name)?\W+)?[\w./\\-]+\W*")
 
 _COMMENT = r"(?:#|//|--|;|%|/\*|<!--|\{/\*)"
 _DOTS = r"(?:\.\.\.|…)"
-_GAP_HINT = ("...", "…", "rest of", "remain", "unchanged", "same", "existing", "omitted", "as before", "previous")
+# Every gap holds one of these, and looking for them first spares most lines the long pattern.
+_GAP_HINTS = ("...", "…", "rest of", "remain", "change", "same", "existing", "omitted", "before", "previous", "brevity")
 _GAP = re.compile(
     rf"^[ \t]*{_COMMENT}[ \t]*[(\[]?{_DOTS}"
     rf"|(?:(?:^|[ \t]){_COMMENT}|^[ \t]*[(\[]?{_DOTS}|^[ \t]*[(\[<](?=rest|remain|unchanged|existing))"
     r".{0,80}?\b(?:(?:rest|remainder) of (?:the |your |this )?(?:\w+ )?"
     r"(?:code|file|class|function|method|module|script|implementation|config\w*|imports|logic|component|document)"
-    r"|(?:rest|else|code|functions?|methods?|imports|lines|others?|remainder) (?:\w+ ){0,2}(?:unchanged|the same|omitted)"
+    r"|(?:rest|else|code|functions?|methods?|imports|lines|others?|remainder) (?:\w+ ){0,2}"
+    r"(?:unchanged|the same|omitted)"
     r"|(?:same|unchanged) (?:as|from) (?:before|above)|for brevity|(?:existing|previous|remaining) (?:code|imports))"
     rf"|{_COMMENT}[ \t(\[]*(?:unchanged|as before|no changes?)\W*$"
     rf"|(?:{_COMMENT}|{_DOTS}).{{0,80}}\b(?:existing|other|remaining|previous|unchanged|rest)\b.{{0,80}}{_DOTS}"
@@ -102,10 +104,11 @@ def _is_whole(clues: Clues, before: str) -> bool:
 def gaps(content: str, language: str | None) -> list[str]:
     """The lines that stand for code which was left out, such as `# ... rest unchanged`."""
     lowered = content.lower()
-    if not any(hint in lowered for hint in _GAP_HINT) and "no change" not in lowered and "brevity" not in lowered:
-        return []
+    hints = [hint for hint in _GAP_HINTS if hint in lowered]
     return [
         line
-        for line in content.split("\n")
-        if _GAP.search(line[:300].lower()) and not (language == "yaml" and line == "...")  # YAML's end of document.
+        for line in (content.split("\n") if hints else ())
+        if any(map((start := line[:300].lower()).__contains__, hints))
+        and _GAP.search(start)
+        and not (language == "yaml" and line == "...")  # YAML's end of a document.
     ]

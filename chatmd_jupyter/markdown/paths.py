@@ -12,7 +12,7 @@ _COMMENT = re.compile(
 )
 _WORD = re.compile(rf"(?<![\w:/.\\~@+-]){_FILE}+(?![(:]\S)")
 _HINT = re.compile(r"\.\w|file")
-_DIFF_TARGET = re.compile(r"^--- ([^\t\n]+).*\n\+\+\+ ([^\t\n]+)", re.MULTILINE)
+_DIFF_TARGET = re.compile(r"^--- ([^\t\n]++).*+\n\+\+\+ ([^\t\n]+)", re.MULTILINE)
 _TYPE_OF_FILE = re.compile(r"(?!\.env)\.\w{1,5}|[a-z]+")
 _PRODUCT = re.compile(r"[A-Z]\w*\.js")
 _ABOUT_RUNNING = re.compile(r"\b(?:run|runs|running|execute|output|outputs|prints?)\b", re.IGNORECASE)
@@ -36,7 +36,7 @@ def path_in_sentence(sentence: str, language: str | None) -> str | None:
     if not _HINT.search(sentence):
         return None
     words = {word.rstrip(".") for word in _WORD.findall(sentence) if _HINT.search(word)}
-    paths = [word for word in words if _fits(word, language) and not _PRODUCT.fullmatch(word)]
+    paths: list[str] = [word for word in words if _fits(word, language) and not _PRODUCT.fullmatch(word)]
     if len(paths) != 1 or (language in (None, "text", "bash") and _ABOUT_RUNNING.search(sentence)):
         return None
     return paths[0]
