@@ -45,7 +45,7 @@ def conversation(blocks: Sequence[Block], folder: Path, policy: Policy) -> Conve
 
     def may_send(path: Path) -> bool:
         if path not in reader.agreed:
-            reader.agreed[path] = policy.may_send_outside(path)
+            reader.agreed[path] = bool(policy.may_send_outside(path))
         return reader.agreed[path]
 
     asking = replace(policy, may_send_outside=may_send)

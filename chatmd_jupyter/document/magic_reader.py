@@ -40,7 +40,7 @@ class _Reader:
     folder: Path | None
     newline: str
     entries: list[_Entry] = field(default_factory=list)
-    system: str = ""
+    systems: dict[str | None, str] = field(default_factory=dict)
     has_unsent_code: bool = False
 
     def add(self, cell: Cell) -> None:
@@ -107,22 +107,31 @@ class _Reader:
 
     def _set_system(self, text: str, thread: str | None) -> None:
         """A notebook's new system prompt replaces the old one, while a file's are joined."""
-        earlier, self.system = self.system, self.system if thread else text
-        if not thread and earlier and text.startswith(f"{earlier}\n\n"):
-            text = text.removeprefix(f"{earlier}\n\n")
-        elif not thread and text == earlier:
+        earlier, self.systems[thread] = self.systems.get(thread, ""), text
+        if text == earlier:
             return
+        if earlier and text.startswith(f"{earlier}\n\n"):
+            text = text.removeprefix(f"{earlier}\n\n")
         else:
             for entry in self.entries:
-                entry.is_over |= entry.is_system and (entry.thread or "") == (thread or "")
+                entry.is_over |= entry.is_system and entry.thread == thread
         if text:
             self.entries.append(_Entry([Block.new("system", text)], thread, is_system=True))
 
     def _end(self, thread: str | None) -> None:
         for entry in self.entries:
-            entry.is_over |= entry.thread is not None and thread in (None, entry.thread)
-        if not thread and not any(entry.is_system and not entry.is_over for entry in self.entries):
-            self.system = ""
+            if entry.thread is not None and thread in (None, entry.thread):
+                entry.is_over = True
+                self.systems.pop(entry.thread, None)
+
+    def end_all_but_the_main_thread(self) -> None:
+        threads = [entry.thread for entry in self.entries if entry.thread is not None and not entry.is_over]
+        main = "" if "" in threads or not threads else threads[-1]
+        for entry in self.entries:
+            if entry.thread is None:
+                entry.is_over |= entry.is_system and main in self.systems
+            else:
+                entry.is_over |= entry.thread != main
 
 
 def from_magic_notebook(nb: Mapping[str, Any], folder: Path | None, warn: Warn = id) -> Document:
@@ -130,15 +139,13 @@ def from_magic_notebook(nb: Mapping[str, Any], folder: Path | None, warn: Warn =
     reader = _Reader(folder, newline_of(nb))
     for cell in cells:
         reader.add(cell)
-    threads = [entry.thread for entry in reader.entries if entry.thread is not None and not entry.is_over]
-    main = "" if "" in threads or not threads else threads[-1]
-    blocks: list[Block] = []
-    for entry in reader.entries:
-        if entry.is_over or entry.thread not in (None, main):
-            blocks += (with_hidden(block, True) for block in entry.blocks if not block.is_empty)
-        else:
-            blocks += entry.blocks
-    if apart := sum(not e.is_system and (e.is_over or e.thread not in (None, main)) for e in reader.entries):
+    reader.end_all_but_the_main_thread()
+    blocks = [
+        with_hidden(block, True) if entry.is_over and not block.is_empty else block
+        for entry in reader.entries
+        for block in entry.blocks
+    ]
+    if apart := sum(entry.is_over and not entry.is_system for entry in reader.entries):
         warn(f"Turns that are not part of the main conversation are kept, but hidden from the model: {apart}.")
     if blocks and blocks[-1].role == "assistant" and blocks[-1].awaits != "nothing":
         blocks.append(Block.new("user"))

@@ -114,7 +114,8 @@ def test_converting_to_a_notebook_and_back_gives_the_original_bytes(chatmd, way)
 
 def test_attachments_and_plots_are_found_from_another_folder(chatmd, tmp_path):
     plot = assets.store(tmp_path, picture(), "png")
-    text = f"# %% python\nplot()\n# %% python_output\n![plot]({plot})\n# %% user\r\n[#file](./数据/größe.csv)\n![a]({plot})\n"
+    text = f"# %% python\nplot()\n# %% python_output\n![plot]({plot})\n"
+    text += f"# %% user\r\n[#file](./数据/größe.csv)\n![a]({plot})\n"
     Path("out (1)").mkdir()
     assert chatmd("convert", write("a.chat.md", text), "out (1)/a.ipynb")[0] == 0
     assert "image/png" in nbformat.read("out (1)/a.ipynb", 4).cells[1].outputs[0].data
@@ -127,7 +128,8 @@ def test_attachments_and_plots_are_found_from_another_folder(chatmd, tmp_path):
 
 
 def test_a_converted_notebook_runs_and_asks_what_the_file_would(chatmd, server):
-    text = '# %% system\nBe\n"brief".\n\n# %% user\nA?\n\n# %% assistant\nOld.\n\n# %% python\nprint(6 * 7)\n\n# %% user\nB?\n'
+    text = '# %% system\nBe\n"brief".\n\n# %% user\nA?\n\n# %% assistant\nOld.\n\n'
+    text += "# %% python\nprint(6 * 7)\n\n# %% user\nB?\n"
     server.say("One.")
     server.say("Two.")
     assert chatmd("convert", write("a.chat.md", text), "a.ipynb")[0] == 0

@@ -4,6 +4,7 @@ import io
 import json
 import os
 import unicodedata
+from itertools import pairwise
 
 import pytest
 from hypothesis import given
@@ -115,7 +116,7 @@ def test_any_file_gives_alternating_messages_or_a_refusal(said, text):
         assert "cannot be attached" in str(error)
     else:
         assert all(message.parts for message in messages)
-        assert all(one.role != other.role for one, other in zip(messages, messages[1:], strict=False))
+        assert all(one.role != other.role for one, other in pairwise(messages))
 
 
 @pytest.mark.parametrize(
@@ -157,7 +158,8 @@ def test_a_path_is_found_however_it_is_written(said, folder, monkeypatch, link):
         "- item\n\n  ~~~\n  [#file](a.txt)\n  ~~~",
         "Code:\n\n    [#file](a.txt)",
         r"\[#file](a.txt)",
-        "[docs](https://example.invalid/a.txt) [b](//host/a.txt) [c](www.example.invalid) [d](mailto:a@b.c) [e](#a.txt)",
+        "[docs](https://example.invalid/a.txt) [b](//host/a.txt) [c](www.example.invalid)",
+        "[d](mailto:a@b.c) [e](#a.txt)",
         "jobs[0](self.name) and [1](see above) and [here](.)",
         "{a.txt} $a.txt",
     ],
@@ -210,7 +212,8 @@ def test_a_pdf_is_a_pdf_and_a_notebook_is_its_cells(attach):
         {"cell_type": "code", "source": "secret", "metadata": {"chatmd": {"hidden": True}}},
     ]
     assert attach("a.ipynb", json.dumps({"cells": cells}).encode()).text == (
-        "File: a.ipynb\n````\nCell 1 (markdown):\n# A\n\nCell 2 (code):\n```python\nplot()\n```\n```result\n<Figure>\n```\n````"
+        "File: a.ipynb\n````\nCell 1 (markdown):\n# A\n\n"
+        "Cell 2 (code):\n```python\nplot()\n```\n```result\n<Figure>\n```\n````"
     )
 
 
@@ -282,7 +285,7 @@ def test_a_variable_is_sent_from_its_snapshot(said, folder):
     links = [assets.store(folder, b"df: 3 rows", "txt"), assets.store(folder, picture(), "png")]
     sent = said([cm.Block.new("user", "[#var](df)", record={"vars": {"df": links}})])
     assert sent.messages[0].parts[:2] == (Text("df: 3 rows", "variable"), Image("image/png", picture(), "variable"))
-    with pytest.raises(cm.ChatError, match="df cannot be attached: .*no snapshot"):
+    with pytest.raises(cm.ChatError, match=r"df cannot be attached: .*no snapshot"):
         said("# %% user\n[#var](df)")
     assert "no snapshot" in said(f"# %% user\n[#var](df){LATER}").warnings[0]
     (folder.parent / "private.txt").write_text("SECRET")

@@ -51,7 +51,7 @@ def test_any_text_comes_back_from_a_valid_notebook(write, text):
 def test_a_chat_comes_back_after_a_browser_has_saved_it(write):
     saved = json.loads(nbformat.writes(write(cm.loads(CHAT))).replace('"seconds": 2.0', '"seconds": 2'))
     assert cm.dumps(cm.from_notebook(saved)) == CHAT
-    assert "Because" not in json.dumps([cell["metadata"] for cell in saved["cells"]]) or write is not cm.to_notebook
+    assert "And?" not in json.dumps([cell["metadata"] for cell in saved["cells"]]), "a cleared text would live on"
 
 
 def test_each_block_is_a_cell_and_code_has_its_outputs():
