@@ -1,0 +1,168 @@
+/** The turns of one .chat.md document that is open in the text editor, answered one after another. */
+import type { DocumentRegistry } from '@jupyterlab/docregistry';
+import { Signal } from '@lumino/signaling';
+
+import { callKernel, KernelError } from '../bridge';
+import type { HiddenKernel } from './kernel';
+import type { Choice, Message, Outcome, Question } from './protocol';
+import { Spot } from './spot';
+
+const SAVE_MS = 3000;
+const EDITED = 'The reply was edited or deleted, so it was stopped.';
+
+/** What the status bar and the banner show. */
+export interface State {
+  busy: boolean;
+  status: string;
+  notices: string[];
+  error: string | null;
+  question: (Choice & { answer(value: string | null): void }) | null;
+}
+
+interface Job {
+  spot: Spot;
+  stopped: boolean;
+  /** An interrupt reaches the turn only between the kernel's `save` and `finish` questions. */
+  interruptible: boolean;
+  batches: number;
+  onBatch?(): void;
+}
+
+export class EditorChat {
+  readonly changed = new Signal<this, void>(this);
+  state: State = { busy: false, status: '', notices: [], error: null, question: null };
+  private _jobs: Job[] = [];
+  private _saving: Promise<boolean> = Promise.resolve(true);
+  private _saveTimer = 0;
+
+  constructor(
+    private _context: DocumentRegistry.CodeContext,
+    private _kernel: HiddenKernel,
+    private _tools: () => string[]
+  ) {
+    _context.disposed.connect(() => {
+      this._jobs.forEach(job => (job.stopped = true));
+      _kernel.end();
+    });
+  }
+
+  /** Answer the empty block that the text ends in. */
+  trigger(): void {
+    const spot = new Spot(this._context.model.sharedModel, () => this._stop(job));
+    const job: Job = { spot, stopped: false, interruptible: false, batches: 0 };
+    if (this._jobs.push(job) === 1) {
+      void this._work();
+    }
+  }
+
+  /** Stop the running turn and those that wait behind it, keeping what has come. */
+  stop(): void {
+    this._jobs.forEach(job => this._stop(job));
+  }
+
+  tell(change: Partial<State>): void {
+    this.state = { ...this.state, ...change };
+    this.changed.emit();
+  }
+
+  private _stop(job: Job): void {
+    if (!job.stopped && job === this._jobs[0]) {
+      this.tell({ status: 'Stopping' });
+      if (job.interruptible) {
+        this._kernel.interrupt();
+      }
+    }
+    job.stopped = true;
+  }
+
+  private async _work(): Promise<void> {
+    this.tell({ busy: true, status: 'Starting', notices: [], error: null });
+    for (let job: Job | undefined; (job = this._jobs[0]); this._jobs.shift()) {
+      const { summary, notices, error } = await this._outcome(job);
+      job.spot.close();
+      this.tell({
+        status: summary,
+        notices: [...this.state.notices, ...notices, ...(job.spot.gone ? [EDITED] : [])],
+        error: error ?? this.state.error,
+        question: null
+      });
+    }
+    this.tell({ busy: false });
+    this._kernel.rest();
+  }
+
+  private async _outcome(job: Job): Promise<Outcome> {
+    const stopped = { summary: 'Stopped', notices: [], error: null };
+    try {
+      const kernel = job.stopped ? null : await this._kernel.wake();
+      if (!kernel || job.stopped) {
+        return stopped;
+      }
+      const args = { path: this._context.localPath, text: job.spot.asked, tools: this._tools() };
+      const outcome = await callKernel<Outcome | null, Message, Question>(kernel, 'editor.answer', args, {
+        onMessage: message => this._take(job, message),
+        onQuestion: question => this._answer(job, question)
+      });
+      return outcome ?? stopped;
+    } catch (error) {
+      if (job.spot.written) {
+        void this._save();
+      }
+      return error instanceof KernelError && error.stopped
+        ? stopped
+        : { summary: 'Failed', notices: [], error: (error as Error).message };
+    }
+  }
+
+  private _take(job: Job, { edits, status }: Message): void {
+    if (status && !job.stopped) {
+      this.tell({ status, question: null });
+    }
+    if (edits && !this._context.isDisposed) {
+      job.spot.apply(edits);
+      job.batches++;
+      job.onBatch?.();
+      // What was paid for should outlive a tab that crashes.
+      this._saveTimer ||= window.setTimeout(() => void this._save(), SAVE_MS);
+    }
+  }
+
+  private async _answer(job: Job, question: Question): Promise<unknown> {
+    switch (question.kind) {
+      case 'save':
+        job.interruptible = !job.stopped && (await this._save()) && !job.stopped;
+        return job.interruptible;
+      case 'choose':
+        return new Promise<string | null>(resolve => {
+          const answer = (value: string | null) => {
+            this.tell({ question: null });
+            resolve(value);
+          };
+          this.tell({ question: { ...question, answer } });
+        });
+      case 'finish':
+        job.interruptible = false;
+        // Questions and messages travel on different channels, so this one can overtake the last edits.
+        while (job.batches < question.batches) {
+          await new Promise<void>(resolve => (job.onBatch = resolve));
+        }
+        job.spot.close();
+        return this._save();
+    }
+  }
+
+  /** One save at a time: a second would take the first for somebody else's change on disk. */
+  private _save(): Promise<boolean> {
+    clearTimeout(this._saveTimer);
+    this._saveTimer = 0;
+    this._saving = this._saving.then(async () => {
+      try {
+        await this._context.save();
+        return true;
+      } catch {
+        return false; // JupyterLab has told the user why.
+      }
+    });
+    return this._saving;
+  }
+}

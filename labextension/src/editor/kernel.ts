@@ -1,0 +1,69 @@
+/** A kernel that one document has to itself, so that interrupting it can never hit the user's own computation. */
+import { URLExt } from '@jupyterlab/coreutils';
+import { type Kernel, ServerConnection, type ServiceManager } from '@jupyterlab/services';
+
+const IDLE_MS = 10 * 60_000;
+
+export class HiddenKernel {
+  private _starting: Promise<Kernel.IKernelConnection> | null = null;
+  private _kernel: Kernel.IKernelConnection | null = null;
+  private _timer = 0;
+
+  constructor(
+    private _services: ServiceManager.IManager,
+    private _preferred: () => string
+  ) {}
+
+  /** The kernel, started if there is none or it has died. It stays until some time after `rest`. */
+  async wake(): Promise<Kernel.IKernelConnection> {
+    clearTimeout(this._timer);
+    if (this._kernel?.isDisposed || this._kernel?.status === 'dead') {
+      this.end();
+    }
+    this._starting ??= this._start();
+    try {
+      return await this._starting;
+    } catch (error) {
+      this._starting = null;
+      throw error;
+    }
+  }
+
+  rest(): void {
+    clearTimeout(this._timer);
+    this._timer = window.setTimeout(() => this.end(), IDLE_MS);
+  }
+
+  interrupt(): void {
+    void this._kernel?.interrupt().catch(() => undefined);
+  }
+
+  end(): void {
+    clearTimeout(this._timer);
+    window.removeEventListener('pagehide', this._leave);
+    void this._starting?.then(kernel => kernel.shutdown()).catch(() => undefined);
+    this._starting = this._kernel = null;
+  }
+
+  private async _start(): Promise<Kernel.IKernelConnection> {
+    await this._services.kernelspecs.ready;
+    const specs = this._services.kernelspecs.specs;
+    const names = [this._preferred(), specs?.default ?? '', ...Object.keys(specs?.kernelspecs ?? {})];
+    const name = names.find(candidate => specs?.kernelspecs[candidate]?.language.toLowerCase() === 'python');
+    if (!name) {
+      throw new Error('There is no Python kernel to answer with. Install ipykernel and chatmd-jupyter.');
+    }
+    this._kernel = await this._services.kernels.startNew({ name });
+    window.addEventListener('pagehide', this._leave);
+    return this._kernel;
+  }
+
+  /** No page could find this kernel again, and only a `keepalive` request outlives this one. */
+  private _leave = (): void => {
+    const settings = this._services.serverSettings;
+    const url = URLExt.join(settings.baseUrl, 'api/kernels', this._kernel?.id ?? '');
+    if (this._kernel) {
+      void ServerConnection.makeRequest(url, { method: 'DELETE', keepalive: true }, settings).catch(() => undefined);
+    }
+  };
+}
