@@ -115,6 +115,7 @@ class Builder {
   }
 
   private noteCut({ map, type, level }: Token): void {
+    this.blockLine = map && level === 0 ? map[0] : this.blockLine;
     if (!map || this.stack.length !== level + (type === 'tr_open' ? 2 : 1) || this.stack[1]?.raw) {
       return;
     }
@@ -126,7 +127,6 @@ class Builder {
     }
     const cut = { line: map[0], trees: this.root.children.length, fences: this.fences };
     if (level === 0) {
-      this.blockLine = map[0];
       this.cuts.push(cut);
     } else if ((type === 'list_item_open' && level === 1) || (level === 2 && this.top.tag === 'tbody')) {
       const inside = { items: this.top.children.length, line: this.blockLine };

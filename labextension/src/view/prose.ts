@@ -40,6 +40,9 @@ export class Prose {
   }
 
   feed(op: TextOp): void {
+    if (!this.text) {
+      this.node.classList.add('chatmd-streamed');
+    }
     this.source.append(op.op === 'code' ? (op.s ?? op.c) : op.s);
     if (op.op === 'code' && this.open) {
       const code = op.c.replace(/\r/g, '');
