@@ -1,0 +1,44 @@
+/** Finds the tool calls in an assistant block, only to show them. What is sent to a model is read in the kernel. */
+import type { Call } from '../protocol';
+import type { Content } from './blocks';
+
+const VALUE = String.raw`(?:<!\[CDATA\[[^]*?\]\]>)+|[^]*?`;
+const PARAM = String.raw`<param\s+name=["']([^"']*)["']\s*>\s*(${VALUE})\s*</param>`;
+const CALL = new RegExp(
+  String.raw`(\`{3,}[\w-]*\s*)?<tool_call>\s*<tool_name>([^<]*)</tool_name>((?:<!\[CDATA\[[^]*?\]\]>|(?!<tool_call>|<!\[CDATA\[)[^])*?)</tool_call>(\s*\`{3,}(?=\n|$))?`,
+  'g'
+);
+
+/** `results` counts the tool_execute blocks that follow: without a record, only calls with a result are calls. */
+export function splitCalls(block: Content, results: number): { text: string; calls: Call[] } {
+  const listed = block.record.calls;
+  const count = Array.isArray(listed) ? listed.length : block.record.model ? 0 : results;
+  const found = count ? [...block.text.matchAll(CALL)].slice(-count) : [];
+  let text = block.text;
+  for (const match of found.toReversed()) {
+    const [whole, opening, , , closing] = match;
+    const kept = opening && closing ? '' : (opening ?? closing ?? '');
+    text = text.slice(0, match.index) + kept + text.slice(match.index + whole.length);
+  }
+  const calls = found.map(([, , name, body], index) => ({
+    id: String(index),
+    name: name.trim(),
+    arguments: Object.fromEntries([...body.matchAll(new RegExp(PARAM, 'g'))].map(([, key, value]) => [key, read(value)]))
+  }));
+  return { text: text.trimEnd(), calls };
+}
+
+function read(value: string): unknown {
+  try {
+    return JSON.parse(value);
+  } catch {
+    return value.replace(/<!\[CDATA\[([^]*?)\]\]>/g, '$1');
+  }
+}
+
+/** What a tool_execute block says, without its wrapping. */
+export function resultText(body: string): string {
+  const start = body.indexOf('<tool_result>');
+  const end = body.lastIndexOf('</tool_result>');
+  return start < 0 || end < start ? body : body.slice(start + '<tool_result>'.length, end).trim();
+}

@@ -1,0 +1,97 @@
+/** The bodies of `python` and `python_output` blocks, to a code cell's source and outputs and back. */
+import type * as nbformat from '@jupyterlab/nbformat';
+
+/** Stores an image, given in base64, and returns its path from the chat's folder. */
+export type StoreImage = (base64: string, suffix: string) => string;
+
+const OPENING = /^(`{3,}|~{3,})\s*([^`]*)$/;
+const LOCAL_IMAGE = /^!\[[^\]]*\]\(<?(?![/\\])[\p{L}\p{N}_./% -]+>?\)\s*$/u;
+const EMBEDDED_IMAGE = /^!\[[^\]]*\]\(data:(image\/(?:png|jpeg|gif|webp));base64,([\w+/]+={0,2})\)\s*$/;
+const IMAGE_TYPES = { 'image/png': 'png', 'image/jpeg': 'jpg', 'image/gif': 'gif', 'image/webp': 'webp' };
+// eslint-disable-next-line no-control-regex
+const COLOUR_CODE = /\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b]*(?:\x07|\x1b\\)/g;
+
+export function fenced(text: string, info: string): string {
+  const longest = (text.match(/`{3,}/g) ?? []).reduce((most, run) => Math.max(most, run.length), 2);
+  const fence = '`'.repeat(longest + 1);
+  return [fence + info, ...(text ? [text] : []), fence].join('\n');
+}
+
+/** The fences of a body, and each line between them with `info` null. */
+function pieces(body: string): { info: string | null; text: string }[] {
+  const found = [];
+  const lines = body.split('\n');
+  for (let at = 0; at < lines.length; at++) {
+    const opening = OPENING.exec(lines[at]);
+    if (opening) {
+      const closing = new RegExp(`^${opening[1]}+[ \\t]*$`);
+      const start = at + 1;
+      do {
+        at++;
+      } while (at < lines.length && !closing.test(lines[at]));
+      found.push({ info: opening[2].trim(), text: lines.slice(start, at).join('\n') });
+    } else if (lines[at].trim()) {
+      found.push({ info: null, text: lines[at] });
+    }
+  }
+  return found;
+}
+
+export function readSource(body: string): string {
+  const [only, ...others] = pieces(body);
+  return only && only.info !== null && !others.length ? only.text : body;
+}
+
+export function readOutputs(body: string): nbformat.IOutput[] {
+  return pieces(body).map(({ info, text }) => {
+    if (info === 'stdout' || info === 'stderr') {
+      return { output_type: 'stream', name: info, text: `${text}\n` };
+    }
+    if (info === 'error') {
+      return { output_type: 'error', ename: '', evalue: '', traceback: [text] };
+    }
+    const embedded = info === null && EMBEDDED_IMAGE.exec(text);
+    if (embedded) {
+      return { output_type: 'display_data', data: { [embedded[1]]: embedded[2] }, metadata: {} };
+    }
+    // A plot is shown through its link, which only a local file may be: opening a chat loads nothing remote.
+    const plot = info === null && LOCAL_IMAGE.test(text);
+    const data = { 'text/plain': text, ...(plot ? { 'text/markdown': text } : {}) };
+    return { output_type: 'display_data', data, metadata: {} };
+  });
+}
+
+export function writeOutputs(outputs: nbformat.IOutput[], store: StoreImage): string {
+  return outputs
+    .map(output => writeOutput(output, store))
+    .filter(Boolean)
+    .join('\n');
+}
+
+function writeOutput(output: nbformat.IOutput, store: StoreImage): string {
+  if (output.output_type === 'stream') {
+    return textFence(joined(output.text), output.name === 'stderr' ? 'stderr' : 'stdout');
+  }
+  if (output.output_type === 'error') {
+    return textFence((output.traceback as string[]).join('\n') || `${output.ename}: ${output.evalue}`, 'error');
+  }
+  const data = (output.data ?? {}) as nbformat.IMimeBundle;
+  for (const [type, suffix] of Object.entries(IMAGE_TYPES)) {
+    if (data[type] && /^[A-Za-z0-9+/\s]+={0,2}\s*$/.test(joined(data[type]))) {
+      return `![output](${store(joined(data[type]), suffix)})`;
+    }
+  }
+  const plain = joined(data['text/plain']);
+  return LOCAL_IMAGE.test(plain) && plain === joined(data['text/markdown']) ? plain : textFence(plain, 'result');
+}
+
+function joined(text: unknown): string {
+  return Array.isArray(text) ? text.join('') : String(text ?? '');
+}
+
+function textFence(text: string, name: string): string {
+  const lines = text.replace(COLOUR_CODE, '').replace(/\r?\n$/, '').split(/\r?\n/);
+  // A progress bar draws over its own line, and only its last state is output.
+  const shown = lines.map(line => line.split('\r').findLast(Boolean) ?? '').join('\n');
+  return shown ? fenced(shown, name) : '';
+}

@@ -1,0 +1,142 @@
+/** A chat's kernel: makes it ready, and asks it what only Python can tell about the text. */
+import type { ISessionContext } from '@jupyterlab/apputils';
+import type { Kernel } from '@jupyterlab/services';
+import { Debouncer } from '@lumino/polling';
+
+import { callKernel } from '../bridge';
+import { messageOf } from '../view/dom';
+import type { Chat } from './chat';
+
+export interface Choices {
+  models: string[];
+  default: string | null;
+  reason: string | null;
+}
+
+interface Review {
+  stale: number[];
+  /** `block` is -1 in the preamble. */
+  warnings: { block: number; text: string }[];
+}
+
+const REVIEW_MS = 600;
+
+export class ChatKernel {
+  choices: Choices = { models: [], default: null, reason: null };
+  /** The ids of the reply cells that answered something other than what now stands above them. */
+  stale = new Set<string>();
+  warnings = new Map<string, string[]>();
+
+  private started: Kernel.IKernelConnection | null = null;
+  private usable = false;
+  private due = false;
+  private readonly reviewer = new Debouncer(() => this.reviewIfIdle(), REVIEW_MS);
+
+  constructor(
+    private readonly chat: Chat,
+    private readonly session: ISessionContext,
+    private readonly dialogs: ISessionContext.IDialogs
+  ) {
+    session.statusChanged.connect(this.onStatus, this);
+    chat.context.disposed.connect(() => this.reviewer.dispose());
+  }
+
+  get current(): Kernel.IKernelConnection | null {
+    return this.session.session?.kernel ?? null;
+  }
+
+  /** The kernel, which is started if there is none. */
+  async get(): Promise<Kernel.IKernelConnection> {
+    await this.session.ready;
+    if (this.current?.status === 'dead') {
+      await this.session.changeKernel({ name: this.current.name });
+    }
+    if (!this.current && (await this.session.startKernel())) {
+      await this.dialogs.selectKernel(this.session);
+    }
+    if (!this.current) {
+      throw new Error('A chat needs a Python kernel. Pick one with Kernel > Change Kernel.');
+    }
+    const { name } = (await this.current.info).language_info;
+    if (name !== 'python') {
+      throw new Error(`A chat needs a Python kernel, and this one runs ${name}. Pick another with Kernel > Change Kernel.`);
+    }
+    this.start();
+    return this.current;
+  }
+
+  async call<Result>(op: string, args: object = {}): Promise<Result> {
+    return callKernel<Result>(await this.get(), op, args);
+  }
+
+  /** Load the magics and warm the engine up, once for each life of the kernel. It goes ahead of any cell run after it. */
+  start(): void {
+    const { current, chat } = this;
+    if (current && current !== this.started) {
+      this.started = current;
+      callKernel(current, 'chat.start', {}).then(
+        () => {
+          this.usable = true;
+          chat.notices.clear('kernel');
+          this.reviewSoon();
+          return this.loadChoices();
+        },
+        error => {
+          this.usable = false;
+          chat.notices.set('kernel', current === this.started && current.status === 'idle' ? messageOf(error) : '');
+        }
+      );
+    }
+  }
+
+  async loadChoices(): Promise<void> {
+    try {
+      this.choices = await this.call<Choices>('models.choices');
+      this.chat.notices.clear('settings');
+    } catch (error) {
+      this.chat.notices.set('settings', this.usable && this.current?.status === 'idle' ? messageOf(error) : '');
+    }
+    this.chat.changed.emit();
+  }
+
+  reviewSoon(): void {
+    this.due = true;
+    this.reviewer.invoke().catch(() => undefined);
+  }
+
+  /** Find the stale replies and the format's warnings. */
+  async review(): Promise<void> {
+    const { model, context, disk, changed } = this.chat;
+    const { text, owners, pieces } = model.version();
+    this.due = false;
+    if (text.includes('"fingerprint"')) {
+      await disk.writePlots(text.slice(0, text.lastIndexOf('"fingerprint"')));
+    }
+    const review = await this.call<Review>('chat.review', { text, path: context.localPath });
+    this.stale = new Set(review.stale.map(index => owners[index]));
+    this.warnings = new Map();
+    for (const warning of review.warnings) {
+      const id = owners[warning.block] ?? pieces[0]?.id;
+      this.warnings.set(id, [...(this.warnings.get(id) ?? []), warning.text]);
+    }
+    changed.emit();
+  }
+
+  private async reviewIfIdle(): Promise<void> {
+    if (this.due && this.usable && this.current?.status === 'idle' && !this.chat.turns.length) {
+      await this.review().catch(() => undefined); // Whatever is wrong is told when the user sends.
+    }
+  }
+
+  private onStatus(_: ISessionContext, status: Kernel.Status): void {
+    if (['restarting', 'autorestarting', 'dead'].includes(status)) {
+      this.started = null;
+      this.usable = false;
+    } else if (status === 'idle') {
+      this.start();
+      if (this.due) {
+        this.reviewSoon();
+      }
+    }
+  }
+}

@@ -1,0 +1,209 @@
+/** The notebook panel of a chat, and the factories that make it from a .chat.md file. */
+import type { ISharedNotebook } from '@jupyter/ydoc';
+import { type Cell, MarkdownCell } from '@jupyterlab/cells';
+import type { DocumentRegistry, DocumentWidget } from '@jupyterlab/docregistry';
+import { type INotebookModel, type Notebook, NotebookModelFactory, NotebookPanel, NotebookWidgetFactory } from '@jupyterlab/notebook';
+import type { IRenderMimeRegistry } from '@jupyterlab/rendermime';
+import type { CommandRegistry } from '@lumino/commands';
+import { MessageLoop } from '@lumino/messaging';
+
+import { isEmpty, roleOf, stateOf } from './cells';
+import type { Chat } from './chat';
+import { Frame } from './frame';
+import { hostFor } from './host';
+import { PANEL_CLASS } from './ids';
+import { ChatModel, type Environment } from './model';
+import { Banner } from './notices';
+import { proseFactory } from './prose';
+import { type Job, Turn } from './turn';
+
+export const MODEL_NAME = 'chatmd';
+/** Reaching the end of a longer chat means drawing all of it first. */
+const MOST_CELLS_TO_OPEN_AT_END = 200;
+
+export class ChatModelFactory extends NotebookModelFactory {
+  constructor(private readonly environment: Environment) {
+    super({ collaborative: false });
+  }
+
+  override get name(): string {
+    return MODEL_NAME;
+  }
+
+  override get contentType(): string {
+    return 'file';
+  }
+
+  /** As text, JupyterLab would rewrite mixed line ends and refuse UTF-16. */
+  override get fileFormat(): 'base64' {
+    return 'base64';
+  }
+
+  override createNew(options: DocumentRegistry.IModelOptions<ISharedNotebook> = {}): ChatModel {
+    return new ChatModel({ languagePreference: options.languagePreference }, this.environment);
+  }
+
+  override preferredLanguage(): string {
+    return 'python';
+  }
+}
+
+class ChatCell extends MarkdownCell {
+  /** A heading in a message is no section of the notebook. One with an image would load it to find its id. */
+  override async getHeadings(): Promise<Cell.IHeading[]> {
+    const { sharedModel } = this.model;
+    const structural = ['note', 'preamble'].includes(stateOf(sharedModel).role);
+    return structural && !/!\[|</.test(sharedModel.getSource()) ? super.getHeadings() : [];
+  }
+
+  protected override maybeCreateCollapseButton(): void {
+    if (this.model && roleOf(this.model.sharedModel) === 'note') {
+      super.maybeCreateCollapseButton();
+    }
+  }
+}
+
+export class ChatContentFactory extends NotebookPanel.ContentFactory {
+  private readonly registries = new WeakMap<IRenderMimeRegistry, IRenderMimeRegistry>();
+
+  override createMarkdownCell(options: MarkdownCell.IOptions): MarkdownCell {
+    let rendermime = this.registries.get(options.rendermime);
+    if (!rendermime) {
+      rendermime = options.rendermime.clone();
+      rendermime.addFactory(proseFactory);
+      this.registries.set(options.rendermime, rendermime);
+    }
+    return new ChatCell({ ...options, rendermime }).initializeState();
+  }
+}
+
+function forChat(config: NotebookPanel.IConfig['notebookConfig']): typeof config {
+  return { ...config, defaultCell: 'markdown', showEditorForReadOnlyMarkdown: false };
+}
+
+export class ChatPanel extends NotebookPanel {
+  private readonly frames = new WeakMap<Cell, Frame | null>();
+
+  constructor(
+    options: DocumentWidget.IOptions<Notebook, INotebookModel>,
+    readonly chat: Chat,
+    private readonly commands: CommandRegistry
+  ) {
+    super(options);
+    this.addClass(PANEL_CLASS);
+    this.contentHeader.addWidget(new Banner(chat.notices));
+    chat.changed.connect(this.drawCells, this);
+    let active: Cell | null = null;
+    this.content.activeCellChanged.connect((_, cell) => {
+      [active, cell].forEach(one => one && this.frames.get(one)?.update());
+      active = cell;
+    }, this);
+    this.drawCells();
+    void this.revealed.then(() => this.onRevealed());
+  }
+
+  override setConfig(config: NotebookPanel.IConfig): void {
+    super.setConfig({ ...config, notebookConfig: forChat(config.notebookConfig) });
+  }
+
+  widgetOf(id: string | undefined): Cell | undefined {
+    return this.content.widgets.find(cell => cell.model.id === id);
+  }
+
+  /** Resolves to whether the reply is whole. A cell that is being answered is not asked a second time. */
+  ask(job: Job): Promise<boolean> {
+    const running = this.chat.turns.find(turn => turn.job.anchor === job.anchor);
+    const host = (turn: Turn) =>
+      hostFor(this, this.commands, () => this.content.widgets.find(cell => turn.view && this.frames.get(cell)?.shows(turn)));
+    return running?.done ?? new Turn(this.chat, job, this, host).run();
+  }
+
+  /** Put the cursor in the cell at `index`. */
+  async edit(index: number): Promise<void> {
+    const { content } = this;
+    content.deselectAll();
+    content.activeCellIndex = index;
+    const cell = content.activeCell;
+    content.mode = 'edit';
+    await content.scrollToItem(index).catch(() => undefined);
+    await cell?.ready;
+    if (!this.isDisposed && content.activeCell === cell && this.holdsFocus()) {
+      content.mode = 'edit';
+      cell?.editor?.focus();
+    }
+  }
+
+  protected override onAfterShow(...args: Parameters<NotebookPanel['onAfterShow']>): void {
+    super.onAfterShow(...args);
+    this.chat.kernel.reviewSoon();
+  }
+
+  private holdsFocus(): boolean {
+    return document.activeElement === document.body || this.node.contains(document.activeElement);
+  }
+
+  private drawCells(): void {
+    this.content.widgets.forEach((cell, index) => {
+      if (!this.frames.has(cell)) {
+        this.frames.set(cell, null);
+        void cell.ready.then(() => {
+          if (!cell.isDisposed) {
+            this.frames.set(cell, new Frame(this, cell, this.commands));
+            this.frames.get(cell)!.update();
+          }
+        });
+      }
+      this.frames.get(cell)?.update(index);
+    });
+  }
+
+  private onRevealed(): void {
+    if (this.isDisposed) {
+      return;
+    }
+    // Hooks run latest first, so this goes ahead of the document manager's question about unsaved changes.
+    MessageLoop.installMessageHook(this, (_, message) => {
+      const busy = message.type === 'close-request' && this.chat.turns.length > 0;
+      if (busy) {
+        void this.closeAfterTurns();
+      }
+      return !busy;
+    });
+    const cells = this.chat.model.all;
+    const last = cells.at(-1);
+    if (last && roleOf(last) === 'user' && isEmpty(last) && cells.length <= MOST_CELLS_TO_OPEN_AT_END) {
+      void this.edit(cells.length - 1);
+    }
+  }
+
+  private async closeAfterTurns(): Promise<void> {
+    await this.chat.stop();
+    await this.chat.disk.keep();
+    this.close();
+  }
+}
+
+export class ChatWidgetFactory extends NotebookWidgetFactory {
+  constructor(
+    options: NotebookWidgetFactory.IOptions<NotebookPanel>,
+    /** Holds the user's notebook settings. */
+    private readonly stock: NotebookWidgetFactory.IFactory,
+    private readonly chatOf: (context: DocumentRegistry.IContext<ChatModel>) => Chat,
+    private readonly commands: CommandRegistry
+  ) {
+    super(options);
+  }
+
+  protected override createNewWidget(context: DocumentRegistry.IContext<INotebookModel>, source?: NotebookPanel): ChatPanel {
+    const content = this.contentFactory.createNotebook({
+      rendermime: source?.content.rendermime ?? this.rendermime.clone({ resolver: context.urlResolver }),
+      contentFactory: this.contentFactory,
+      mimeTypeService: this.mimeTypeService,
+      editorConfig: this.stock.editorConfig,
+      notebookConfig: forChat(this.stock.notebookConfig)
+    });
+    const { kernelPreference } = context.sessionContext;
+    context.sessionContext.kernelPreference = { ...kernelPreference, shutdownOnDispose: this.stock.shutdownOnClose };
+    return new ChatPanel({ context, content }, this.chatOf(context as DocumentRegistry.IContext<ChatModel>), this.commands);
+  }
+}

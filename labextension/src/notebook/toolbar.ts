@@ -1,0 +1,112 @@
+/** The chat notebook's toolbar: JupyterLab's own buttons, then Stop, the model picker and the conversation's totals. */
+import type { IToolbarWidgetRegistry, ToolbarRegistry } from '@jupyterlab/apputils';
+import type { DocumentRegistry } from '@jupyterlab/docregistry';
+import type { CommandRegistry } from '@lumino/commands';
+import { Widget } from '@lumino/widgets';
+
+import type { ReplyRecord } from '../protocol';
+import { button, element } from '../view/dom';
+import { stateOf } from './cells';
+import type { Chat } from './chat';
+import { outcomesOf } from './comparison';
+import { chosenModel } from './dialogs';
+import { Commands } from './ids';
+import type { ChatPanel } from './panel';
+
+/** No model's name has a blank in it. */
+const [OTHER, ADD] = ['other model', 'add model'];
+const REDRAW_MS = 200;
+
+class Item extends Widget {
+  private timer = 0;
+
+  constructor(chat: Chat, name: string, child: HTMLElement, draw: () => void) {
+    super({ node: element('div', name, child) });
+    const drawSoon = () => {
+      clearTimeout(this.timer);
+      this.timer = window.setTimeout(() => this.isDisposed || draw(), REDRAW_MS);
+    };
+    chat.changed.connect(draw, this);
+    chat.model.contentChanged.connect(drawSoon, this);
+    draw();
+  }
+}
+
+function stopButton({ chat, id }: ChatPanel, commands: CommandRegistry): Widget {
+  const stop = button('stop-all', 'Stop', 'stop', () => commands.execute(Commands.stop, { panel: id }));
+  stop.title = 'Stop the reply. Your own code is never interrupted.';
+  return new Item(chat, 'stop-item', stop, () => (stop.disabled = !chat.turns.length));
+}
+
+function modelPicker(panel: ChatPanel, commands: CommandRegistry): Widget {
+  const { chat } = panel;
+  const select = element('select', 'picker');
+  select.setAttribute('aria-label', 'Model');
+  let drawn = '';
+  const draw = () => {
+    const { models, default: usual, reason } = chat.kernel.choices;
+    const chosen = chosenModel(chat);
+    const options = [
+      [usual ? `${usual} (default)` : reason ? 'No model yet' : 'Default model', ''],
+      ...[...new Set([...models, chosen])].filter(Boolean).map(name => [name, name]),
+      ['Other model…', OTHER],
+      ['Add model…', ADD]
+    ];
+    if (drawn !== (drawn = JSON.stringify(options))) {
+      select.replaceChildren(...options.map(([text, value]) => new Option(text, value)));
+    }
+    select.value = chosen;
+    select.title = chosen ? 'The model, as the file’s preamble names it' : (reason ?? 'The model');
+  };
+  select.onchange = () => {
+    const { value } = select;
+    const args = { panel: panel.id, ...(value === OTHER ? {} : { model: value }) };
+    void commands.execute(value === ADD ? Commands.addModel : Commands.pickModel, args).finally(draw);
+  };
+  // chatmd.toml may have been edited.
+  select.onpointerenter = () => chat.kernel.current?.status === 'idle' && void chat.kernel.loadChoices();
+  return new Item(chat, 'picker-item', select, draw);
+}
+
+function totals({ chat }: ChatPanel): Widget {
+  const text = element('span', '');
+  return new Item(chat, 'totals', text, () => {
+    const records = chat.model.all
+      .map(stateOf)
+      .filter(state => state.role === 'assistant' && state.record)
+      .flatMap(({ record }) => outcomesOf([{ role: 'assistant', text: '', thinking: '', record: record! }]).outcomes)
+      .flatMap(outcome => outcome.blocks.map(block => block.record as ReplyRecord))
+      .filter(record => record.model && !record.origin);
+    const sum = (key: string) => records.reduce((all, record) => all + (typeof record[key] === 'number' ? record[key] : 0), 0);
+    const [input, output, cost] = [sum('input_tokens'), sum('output_tokens'), sum('cost')];
+    const unpriced = records.filter(record => typeof record.cost !== 'number').length;
+    const price = cost ? ` · ${unpriced ? 'at least ' : ''}$${cost.toFixed(cost < 0.1 ? 4 : 2)}` : '';
+    const count = (tokens: number) => tokens.toLocaleString('en');
+    text.textContent = input + output ? `${count(input + output)} tokens${price}` : '';
+    text.title = `${count(input)} in, ${count(output)} out.${unpriced ? ` The cost of ${unpriced} of the replies is not known.` : ''}`;
+  });
+}
+
+export function toolbarOf(panel: ChatPanel, registry: IToolbarWidgetRegistry, commands: CommandRegistry): DocumentRegistry.IToolbarItem[] {
+  const stock = (name: string, item: Partial<ToolbarRegistry.IWidget> = {}) => ({
+    name,
+    widget: registry.createWidget('Notebook', panel, { name, ...item })
+  });
+  return [
+    stock('save'),
+    stock('insert', { command: 'notebook:insert-cell-below', icon: 'ui-components:add' }),
+    stock('cut', { command: 'notebook:cut-cell' }),
+    stock('copy', { command: 'notebook:copy-cell' }),
+    stock('paste', { command: 'notebook:paste-cell-below' }),
+    stock('run', { command: Commands.run }),
+    stock('interrupt', { command: 'notebook:interrupt-kernel' }),
+    stock('restart', { command: 'notebook:restart-kernel' }),
+    stock('restart-and-run', { command: Commands.restartRunAll }),
+    { name: 'model', widget: modelPicker(panel, commands) },
+    { name: 'stop', widget: stopButton(panel, commands) },
+    stock('spacer', { type: 'spacer' }),
+    { name: 'totals', widget: totals(panel) },
+    stock('kernelName'),
+    stock('executionProgress')
+  ];
+}
