@@ -1,3 +1,5 @@
 import type { JupyterFrontEndPlugin } from '@jupyterlab/application';
 
-export const plugins: JupyterFrontEndPlugin<unknown>[] = [];
+import { revisePlugin } from './revise';
+
+export const plugins: JupyterFrontEndPlugin<unknown>[] = [revisePlugin];
