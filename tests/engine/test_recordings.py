@@ -1,0 +1,92 @@
+"""Record and replay."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+from PIL import Image
+
+import chatmd_jupyter as cm
+from support.scripted import Call, Stop, Think
+
+
+@pytest.fixture(autouse=True)
+def echo(server):
+    server.default = lambda request: f"re {request.prompt.splitlines()[-1]}"
+
+
+def student(**options):
+    return cm.Chat(replay="lesson.chat.md", **{"strict": True} | options)
+
+
+def test_conversations_with_their_system_prompts_replay_with_no_request(server):
+    server.say(Think("Hm."), "First reply")
+    teacher = cm.Chat("anthropic", system="Tutor.", record="lesson.chat.md")
+    teacher.ask("One")
+    cm.Chat(record="lesson.chat.md").ask("One")
+    teacher.ask("Two")
+    texts = [block.text for block in cm.loads(Path("lesson.chat.md").read_text()).blocks]
+    assert texts[1:] == ["Tutor.", "One", "First reply", "Two", "re Two", "## Conversation 2", "One", "re One"]
+    server.requests.clear()
+    chat = student(system="Tutor.")
+    reply = chat.ask("One")
+    assert (reply.text, reply.thinking, reply.origin, reply.model) == ("First reply", "Hm.", "recorded", "anthropic")
+    assert (chat.ask("Two").text, student().ask("One").text) == ("re Two", "re One")
+    assert server.requests == []
+
+
+def test_the_teacher_may_edit_a_reply_or_write_one(server):
+    teacher = cm.Chat(record="lesson.chat.md")
+    teacher.ask("One")
+    teacher.ask("Two")
+    lesson = Path("lesson.chat.md")
+    lesson.write_text(lesson.read_text().replace("re One", "Better") + "\n# %% user\nThree\n\n# %% assistant\nMine\n")
+    chat = student()
+    assert [chat.ask(prompt).text for prompt in ["One", "Two", "Three"]] == ["Better", "re Two", "Mine"]
+    assert (chat.reply.origin, chat.reply.model) == ("example", "")
+
+
+def test_tool_calls_and_continuations_replay_without_running(server):
+    ran = []
+    server.say("Looking.", Call("_lambda_"), Call("_lambda_"))
+    server.say("It was cut her", Stop("length"))
+    server.say("It was cut here.")
+    options = {"tools": [lambda: ran.append(1) or "found"], "allow": "*"}
+    for chat in (cm.Chat(record="lesson.chat.md", **options), student(**options)):
+        assert chat.ask("Go").text == "Looking.\n\nIt was cut her"
+        assert (chat.ask().text, chat.ask("Next").text) == ("e.", "re Next")
+        assert sum("found" in block.text for block in chat.document.blocks) == 2
+    assert ran == [1, 1]
+
+
+def test_a_changed_prompt_goes_live_or_shows_how_it_differs(server):
+    for prompt in ["What is a tuple?", "What is a list?", "Why?"]:
+        cm.Chat(record="lesson.chat.md").ask(prompt)
+    with pytest.raises(cm.ChatError, match=r"-user: What is a list\?\n\+user: What is a lisp\?"):
+        student().ask("What is a lisp?")
+    reply = student(strict=False).ask("What is a lisp?")
+    assert reply.origin is None and "live model" in reply.notices[0]
+    assert student().ask("Why?", fresh=True).origin is None
+    server.write_config(lock={"models": []})
+    assert student(strict=False).ask("Why?").origin == "recorded"
+    with pytest.raises(cm.ChatError, match=r"(?s)no live model.*\+user: Why not\?"):
+        student(strict=False).ask("Why not?")
+
+
+def test_addresses_paths_and_pixels_do_not_break_a_match_but_a_changed_file_does(tmp_path, monkeypatch):
+    def names(home, colour):
+        return {"thing": object(), "where": home, "plot": Image.new("RGB", (4, 4), colour)}
+
+    prompt = "[#var](thing) [#var](where) [#var](plot) [#file](data.csv)\nSee?"
+    Path("data.csv").write_text("a,b\n")
+    Path("recordings").mkdir()
+    teacher = names(Path("/home/teacher/my course/data.csv"), "red")
+    cm.Chat(record="recordings/l.chat.md", variables=teacher).ask(prompt)
+    monkeypatch.chdir(shutil.copytree(tmp_path, tmp_path.with_name(f"{tmp_path.name}-student")))
+    monkeypatch.setenv("CHATMD_REPLAY", "recordings/l.chat.md")
+    monkeypatch.setenv("CHATMD_STRICT", "1")
+    variables = names(Path("C:\\Users\\student\\data.csv"), "blue")
+    assert cm.Chat(variables=variables).ask(prompt).origin == "recorded"
+    Path("data.csv").write_text("a,c\n")
+    with pytest.raises(cm.ChatError, match="not in the recording"):
+        cm.Chat(variables=variables).ask(prompt)
