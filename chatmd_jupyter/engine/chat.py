@@ -72,17 +72,16 @@ class Chat:
         return read(self.file) if self.file is not None and self.file.exists() else self._document
 
     def ask(self, prompt: str | None = None, *, fresh: bool = False) -> Reply:
-        """Send `prompt` and wait for the reply. With no prompt, answer the open turn or continue the last reply.
+        """Send `prompt` and wait for the reply. With no prompt, answer the file's open turn.
 
         A request that fails before any text raises ChatError. A reply that is cut short is returned, and its
         `stop_reason` and `error` say so. Ctrl+C keeps what has come, and is then raised.
         """
-        stream = self.stream(prompt, fresh=fresh)
-        with stop_on_interrupt(stream):
-            reply = stream.wait()
-        if stream.cancelled:
-            raise KeyboardInterrupt
-        return reply
+        return _waited(self.stream(prompt, fresh=fresh))
+
+    def carry_on(self) -> Reply:
+        """Continue the last reply from its last character. What is returned is the new part."""
+        return _waited(self._start(_continuing, self._options))
 
     async def ask_async(self, prompt: str | None = None, *, fresh: bool = False) -> Reply:
         """`ask`, without blocking the event loop. Cancelling it stops the request and keeps what has come."""
@@ -97,23 +96,30 @@ class Chat:
 
     def stream(self, prompt: str | None = None, *, fresh: bool = False) -> "Stream":
         """Send `prompt`, and iterate over the result for the turn's events."""
-        if prompt is not None and not prompt.strip():
-            raise ChatError("The prompt is empty, so nothing was sent.")
         options = replace(self._options, fresh=fresh)
         if self.file is not None:
             turn = streamer.answer(self.file, options) if prompt is None else streamer.ask(self.file, prompt, options)
-            return Stream(turn, lambda reply: setattr(self, "reply", reply))
-        asking = Block.new("assistant") if prompt is None else Block.new("user", prompt)
-        prepared = prepare(self._document.with_blocks([*self._document.blocks, asking]), None, options)
+            return Stream(turn, self._note)
+        if prompt is None or not prompt.strip():
+            raise ChatError("The prompt is empty. Write a question first.")
+        return self._start(lambda doc: doc.with_blocks([*doc.blocks, Block.new("user", prompt)]), options)
+
+    def _start(self, opened: Callable[[Document], Document], options: Options) -> "Stream":
+        if self.file is not None:
+            return Stream(streamer.FileTurn(self.file, options, opened), self._note)
+        prepared = prepare(opened(self._document), None, options)
 
         def keep(reply: Reply) -> None:
-            self.reply = reply
-            blocks = [block for block in prepared.document.blocks if block is not asking or prompt is not None]
+            self._note(reply)
             if reply.transcript:
-                added = join(blocks.pop(), reply) if blocks[-1].role == "assistant" else reply.transcript
-                self._document = self._document.with_blocks([*blocks, *added])
+                *earlier, last = (block for block in prepared.document.blocks if not block.is_empty)
+                added = join(last, reply) if last.role == "assistant" else (last, *reply.transcript)
+                self._document = self._document.with_blocks([*earlier, *added])
 
         return Stream(Turn(prepared), keep)
+
+    def _note(self, reply: Reply) -> None:
+        self.reply = reply
 
 
 class Stream:
@@ -151,6 +157,23 @@ class Stream:
             for event in events:
                 if isinstance(event, Ended):
                     self._keep(event.reply)
+
+
+def _waited(stream: Stream) -> Reply:
+    with stop_on_interrupt(stream):
+        reply = stream.wait()
+    if stream.cancelled:
+        raise KeyboardInterrupt
+    return reply
+
+
+def _continuing(document: Document) -> Document:
+    blocks = list(document.blocks)
+    while blocks and blocks[-1].is_empty:
+        blocks.pop()
+    if not blocks or blocks[-1].role != "assistant":
+        raise ChatError("The conversation does not end in a reply, so there is none to continue.")
+    return document.with_blocks([*blocks, Block.new("assistant")])
 
 
 def _absolute(path: FilePath | None) -> Path | None:

@@ -177,8 +177,11 @@ def _slips(document: Document, path: Path | None) -> list[str]:
     """A chat file's format warnings from its last reply on. Earlier turns have told of the others."""
     if path is None or path.suffix == ".ipynb":
         return []
-    since = document.line_of(start - 1) if (start := turn_start(document.blocks)) else 0
-    return [f"{path.name}, {warning}" for warning in document.warnings if warning.line >= since]
+    start = turn_start(document.blocks)
+    since = document.line_of(start - 1) if start else 0
+    # A reply that stopped in mid-fence leaves the next marker inside it, which is no slip of the user's.
+    next_marker = document.line_of(start) if 0 < start < len(document.blocks) else None
+    return [f"{path.name}, {slip}" for slip in document.warnings if slip.line >= since and slip.line != next_marker]
 
 
 def _check_turn(blocks: Sequence[Block], messages: Sequence[Message], slips: list[str]) -> None:

@@ -12,7 +12,7 @@ from chatmd_jupyter import config
 from chatmd_jupyter.document import magic_line
 from chatmd_jupyter.document.magic_line import MagicLine
 from chatmd_jupyter.document.model import Block
-from chatmd_jupyter.document.relocation import relocated
+from chatmd_jupyter.document.moving import moved
 from chatmd_jupyter.document.saved import bundle
 from chatmd_jupyter.document.text import encode
 from chatmd_jupyter.engine.options import Options
@@ -102,7 +102,7 @@ def _save(notebook: Notebook, rest: str) -> str:
     document = notebook.thread(name, notebook.everything).document(Block.new("user"))
     if not (turns := sum(block.role == "user" for block in document.blocks) - 1):
         raise ChatError("There is no turn to save. Ask something with %%chat first.")
-    data = encode(document.with_blocks(relocated(document.blocks, notebook.folder, path.parent)))
+    data = encode(document.with_blocks(moved(document.blocks, notebook.folder, path.parent)))
     if path.exists() and not force and not data.startswith(path.read_bytes().rstrip()):
         raise ChatError(f"{file} holds other text. Choose another name, or add --force to overwrite it.")
     write_atomically(path, data)

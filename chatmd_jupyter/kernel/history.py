@@ -13,7 +13,7 @@ from IPython.core.interactiveshell import InteractiveShell
 from chatmd_jupyter.document import magic_line
 from chatmd_jupyter.document.cells import output_block, python_block
 from chatmd_jupyter.document.model import Block, Document
-from chatmd_jupyter.document.relocation import relocated
+from chatmd_jupyter.document.moving import moved
 from chatmd_jupyter.document.saved import turn_blocks
 from chatmd_jupyter.document.text import loads, read
 from chatmd_jupyter.errors import ChatError
@@ -23,7 +23,10 @@ from chatmd_jupyter.kernel.paths import notebook_path
 from chatmd_jupyter.kernel.state import state_of
 
 PREFIX = "chatmd: "
-_OUR_LINES = re.compile(r"^[ \t]*(?:%chat\b.*|%(?:re)?load_ext +chatmd_jupyter[ \t]*)(?:\n|$)", re.MULTILINE)
+_OUR_LINES = re.compile(
+    r"""^[ \t]*(?:%chat\b|%(?:re)?load_ext +chatmd_jupyter|get_ipython\(\)\.run_line_magic\("chat").*\n?""",
+    re.MULTILINE,
+)
 _RESTART = re.compile(r"^%chat +(reset|load)\b(.*)", re.MULTILINE)
 
 
@@ -129,7 +132,7 @@ class Notebook:
         path = self.folder / Path(file).expanduser()
         if not path.is_file():
             raise ChatError(f"There is no file {path}. Check the name.")
-        return relocated([block for block in read(path).blocks if not block.is_empty], path.parent, self.folder)
+        return moved([block for block in read(path).blocks if not block.is_empty], path.parent, self.folder)
 
     def _sent(self, where: str) -> list[Cell]:
         cells = []

@@ -94,7 +94,7 @@ def test_a_reply_is_continued_from_its_last_character(server, file, model, cut, 
     server.say(carried_on)
     chat = cm.Chat(model, file=file)
     assert chat.ask("Go").stop_reason == "length"
-    assert chat.ask().whole
+    assert chat.carry_on().whole
     chat.ask("Thanks")
     assert texts(server.requests[-1]) == ["Go", whole, "Thanks"]
 
@@ -105,7 +105,7 @@ def test_a_model_that_refuses_a_prefill_is_asked_in_words(server):
     server.say("The answer is 42.")
     chat = cm.Chat("anthropic")
     chat.ask("Go")
-    chat.ask()
+    chat.carry_on()
     assert server.requests[-1].turns[-1][0] == "user"
     assert [block.text for block in chat.document.blocks] == ["Go", "The answer is 42."]
 
@@ -128,6 +128,6 @@ def test_an_outside_file_of_an_earlier_turn_needs_this_users_word(server, tmp_pa
 
 def test_an_empty_prompt_after_a_reply_sends_nothing(server, tmp_path):
     (tmp_path / "x.chat.md").write_text("# %% user\nHi\n# %% assistant\nHo\n# %% user\n\n# %% assistant\n")
-    with pytest.raises(cm.ChatError, match="prompt"):
+    with pytest.raises(cm.ChatError, match=r"prompt|question"):
         cm.Chat(file="x.chat.md").ask()
     assert server.requests == []

@@ -20,7 +20,7 @@ def text(server, tmp_path):
     for steps in [[Call("_lambda_")], ["Reply one."], ["Reply two", Stop("length")], ["Reply two, more."], ["Three."]]:
         server.say(*steps)
     for prompt in ["Prompt one [#file](data.txt)", "Prompt two", None, "Prompt three"]:
-        chat.ask(prompt)
+        chat.ask(prompt) if prompt else chat.carry_on()
     return (tmp_path / "x.chat.md").read_text()
 
 
@@ -32,7 +32,9 @@ def stale_texts(text, folder):
 def test_another_machine_and_other_line_ends_make_nothing_stale(text, tmp_path):
     elsewhere = shutil.copytree(tmp_path, tmp_path.with_name(f"{tmp_path.name}-copy"))
     (elsewhere / "data.txt").write_bytes(b"\xef\xbb\xbfa\r\nb\r\n")
-    changed = text.replace("0x7f0011", "0x55aa22").replace("# %% user\nPrompt two", "# %% note\nN\n# %% User\nPrompt two")
+    changed = text.replace("0x7f0011", "0x55aa22").replace(
+        "# %% user\nPrompt two", "# %% note\nN\n# %% User\nPrompt two"
+    )
     assert text.count("fingerprint") == 5
     assert stale_texts(changed.replace("\n", "\r\n"), elsewhere) == []
 
@@ -53,4 +55,4 @@ def test_a_reply_with_no_record_or_another_algorithm_is_left_alone(tmp_path):
 def test_version_one_of_the_algorithm_never_changes(tmp_path):
     (tmp_path / "data.txt").write_text("a\n")
     blocks = cm.loads(START + "# %% user\n[#file](data.txt)\n# %% assistant\nA\n# %% user\nÖ\n").blocks
-    assert fingerprint(blocks, tmp_path) == "PINNED"
+    assert fingerprint(blocks, tmp_path) == "v1:c1d8819cb09374f8"

@@ -54,7 +54,7 @@ def test_tool_calls_and_continuations_replay_without_running(server):
     options = {"tools": [lambda: ran.append(1) or "found"], "allow": "*"}
     for chat in (cm.Chat(record="lesson.chat.md", **options), student(**options)):
         assert chat.ask("Go").text == "Looking.\n\nIt was cut her"
-        assert (chat.ask().text, chat.ask("Next").text) == ("e.", "re Next")
+        assert (chat.carry_on().text, chat.ask("Next").text) == ("e.", "re Next")
         assert sum("found" in block.text for block in chat.document.blocks) == 2
     assert ran == [1, 1]
 
