@@ -1,5 +1,6 @@
 import type { JupyterFrontEndPlugin } from '@jupyterlab/application';
 
+import { exportPlugin } from './export';
 import { revisePlugin } from './revise';
 
-export const plugins: JupyterFrontEndPlugin<unknown>[] = [revisePlugin];
+export const plugins: JupyterFrontEndPlugin<unknown>[] = [revisePlugin, exportPlugin];

@@ -1,0 +1,55 @@
+/** The Export command: the chat in front, unsaved edits included, is downloaded as one HTML page. */
+import type { JupyterFrontEnd, JupyterFrontEndPlugin } from '@jupyterlab/application';
+import { ICommandPalette, Notification } from '@jupyterlab/apputils';
+import { PathExt } from '@jupyterlab/coreutils';
+import { IMainMenu } from '@jupyterlab/mainmenu';
+import type { NotebookPanel } from '@jupyterlab/notebook';
+
+import { callKernel } from '../bridge';
+import { ChatModel } from '../notebook/model';
+import { currentPanel, kernelOf } from './notebook';
+
+const COMMAND = 'chatmd:export';
+
+async function download(panel: NotebookPanel, model: ChatModel): Promise<string> {
+  const path = panel.context.path;
+  const page = await callKernel<string>(await kernelOf(panel), 'export.html', { path, text: model.version().text });
+  const link = document.createElement('a');
+  link.download = `${PathExt.basename(path).replace(/(\.chat)?\.md$/i, '')}.html`;
+  link.href = URL.createObjectURL(new Blob([page], { type: 'text/html' }));
+  link.click();
+  // The browser may first ask where to save it.
+  setTimeout(() => URL.revokeObjectURL(link.href), 600_000);
+  return link.download;
+}
+
+function activate(app: JupyterFrontEnd, palette: ICommandPalette | null, menu: IMainMenu | null): void {
+  app.commands.addCommand(COMMAND, {
+    label: 'Export Chat as HTML',
+    caption: 'Download this chat as one self-contained page, to print or hand out',
+    describedBy: { args: { type: 'object', properties: {} } },
+    isVisible: () => currentPanel(app)?.model instanceof ChatModel,
+    isEnabled: () => currentPanel(app)?.model instanceof ChatModel,
+    execute: () => {
+      const panel = currentPanel(app);
+      if (panel?.model instanceof ChatModel) {
+        const busy = panel.sessionContext.kernelDisplayStatus === 'busy';
+        Notification.promise(download(panel, panel.model), {
+          pending: { message: busy ? 'The export waits for the kernel…' : 'Exporting…', options: { autoClose: false } },
+          success: { message: name => `Exported ${name as string}.`, options: { autoClose: 3000 } },
+          error: { message: error => `Export failed: ${(error as Error).message}` }
+        });
+      }
+    }
+  });
+  palette?.addItem({ command: COMMAND, category: 'Chat' });
+  menu?.fileMenu.addGroup([{ command: COMMAND }], 10);
+}
+
+export const exportPlugin: JupyterFrontEndPlugin<void> = {
+  id: 'chatmd-jupyter:export',
+  description: 'Exports a chat as an HTML page.',
+  autoStart: true,
+  optional: [ICommandPalette, IMainMenu],
+  activate
+};
