@@ -136,12 +136,10 @@ def _first_match(settings: Settings, model: str | None, in_file: str | None, sel
         if not allowed:
             raise NoModelError(f"{settings.lock.path} allows no model. Ask whoever looks after that file.")
         return allowed[0], f"the first that {settings.lock.path} allows"
-    # With no default, a lone entry is plainly what its author means, unless a key in the environment says otherwise.
-    found = _fallbacks()
-    if len(settings.models) == 1 and not any(map(_variable, KEY_VARIABLES.values())):
-        return next(iter(settings.models)), "the only entry in chatmd.toml"
-    if found:
+    if found := _fallbacks():
         return found[0]
+    if len(settings.models) == 1:
+        return next(iter(settings.models)), "the only entry in chatmd.toml"
     if settings.models:
         raise NoModelError(f'No model is chosen. Put default = "NAME" in chatmd.toml: {", ".join(settings.models)}.')
     raise NoModelError(_WAYS)
@@ -150,7 +148,7 @@ def _first_match(settings: Settings, model: str | None, in_file: str | None, sel
 def _fallbacks() -> list[tuple[str, str]]:
     found = [(provider, f"{name} is set") for provider, name in KEY_VARIABLES.items() if _variable(name)]
     if has_local_extra():
-        found.append(("local", "no other model is set up"))
+        found.append(("local", "no default model and no key is set"))
     return [(f"{provider}:{DEFAULT_MODELS[provider]}", reason) for provider, reason in found]
 
 

@@ -52,7 +52,8 @@ def load() -> Settings:
         if "default" in values:
             merged["default_from"] = path
         merged |= values | {"files": (path, *merged["files"])}
-    return Settings(**merged | {"limits": Limits(**limits), "lock": lock})
+    merged |= {"limits": Limits(**limits), "lock": lock}
+    return Settings(**merged)
 
 
 def read_text(path: Path) -> str | None:

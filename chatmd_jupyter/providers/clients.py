@@ -17,7 +17,7 @@ _IDLE_SECONDS = 120
 _CONNECT_SECONDS = 10
 
 
-@dataclass
+@dataclass(eq=False)
 class Client:
     """`api` is an AsyncAnthropic or an AsyncOpenAI. Its connections belong to the first loop that uses it."""
 
@@ -40,11 +40,18 @@ async def client_for(model: Model, key: str | None) -> Client:
     return client
 
 
+async def close_for_this_loop() -> None:
+    for index, client in list(_clients.items()):
+        if client.loop is asyncio.get_running_loop():
+            del _clients[index]
+            await client.api.close()
+
+
 def prepare(model: Model, key: str | None, unfit: Client | None = None) -> Client:
     """The first call imports the SDK, which takes about a second: never make it on the event loop."""
     with _building:
         index = (model.provider, model.url, key)
-        if _clients.get(index) is unfit:
+        if _clients.get(index) in (None, unfit):
             _clients[index] = _build(model, key)
         return _clients[index]
 

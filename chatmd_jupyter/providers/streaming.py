@@ -14,7 +14,17 @@ from types import ModuleType
 
 from chatmd_jupyter.config import Model
 from chatmd_jupyter.errors import ChatError, ProviderError
-from chatmd_jupyter.messages import Finished, Notice, ProviderEvent, Request, Status, TextDelta, ThinkingDelta, ToolCall
+from chatmd_jupyter.messages import (
+    Finished,
+    Notice,
+    ProviderEvent,
+    Request,
+    Status,
+    TextDelta,
+    ThinkingDelta,
+    ToolCall,
+    ToolRan,
+)
 from chatmd_jupyter.providers import history, prices
 from chatmd_jupyter.providers.faults import PassingError
 
@@ -77,6 +87,8 @@ async def _attempt(model: Model, request: Request) -> AsyncGenerator[ProviderEve
                 # Many models fall silent again between their thinking and their answer.
                 if isinstance(event, TextDelta):
                     setting, seconds = "stall_seconds", model.limits.stall_seconds
+            elif isinstance(event, ToolRan):
+                setting, seconds = "first_token_seconds", model.limits.first_token_seconds
             if event is not None:
                 yield event
             if isinstance(event, Finished):

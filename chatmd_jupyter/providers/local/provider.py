@@ -6,6 +6,7 @@ exhausts memory does not take the user's kernel along.
 
 import asyncio
 import json
+import os
 import secrets
 import subprocess
 import sys
@@ -51,8 +52,10 @@ class _Worker:
         command = [sys.executable, "-P", "-c", _LAUNCH, str(Path(chatmd_jupyter.__file__).parents[1])]
         order = json.dumps({"name": name, "context_tokens": context_tokens, "key": self.key})
         self._log = tempfile.TemporaryFile("a+b")  # noqa: SIM115 - closed by _listen
+        # Threads that spin while they wait make generation several times slower once the user's own code is running.
+        environment = {"OMP_WAIT_POLICY": "passive", **os.environ}
         self._process = subprocess.Popen(
-            command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=self._log, **DETACHED
+            command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=self._log, env=environment, **DETACHED
         )
         threading.Thread(target=self._listen, args=(order,), name="chatmd-local", daemon=True).start()
 

@@ -17,14 +17,14 @@ from chatmd_jupyter.messages import (
     ThinkingDelta,
     ToolCall,
     ToolResult,
-    Usage,
 )
 from chatmd_jupyter.providers.faults import ErrorInStream, quotable
 from chatmd_jupyter.providers.history import base64_of
-from chatmd_jupyter.providers.wire.exchange import Exchange, Json, PartialCall, count
+from chatmd_jupyter.providers.wire.exchange import Exchange, Json, PartialCall
+from chatmd_jupyter.stream_json.models import usage_of
 
 DEFAULT_MAX_TOKENS = 32_000
-STOPS: dict[str, StopReason] = {
+_STOPS: dict[str, StopReason] = {
     "end_turn": "end",
     "stop_sequence": "end",
     "tool_use": "tool_use",
@@ -111,7 +111,7 @@ class AnthropicMessages(Exchange):
             case "message_delta":
                 self._count(event.get("usage"))
                 if reason := event["delta"].get("stop_reason"):
-                    self.set_stop(reason, STOPS)
+                    self.set_stop(reason, _STOPS)
                 if why := (event["delta"].get("stop_details") or {}).get("explanation"):
                     self.notice = f"{quotable(why)}."
             case "message_stop":
@@ -146,11 +146,6 @@ class AnthropicMessages(Exchange):
         if counts:
             self._counts |= {name: value for name, value in counts.items() if value is not None}
             self.usage = usage_of(self._counts)
-
-
-def usage_of(counts: Json) -> Usage:
-    read, written = count(counts, "cache_read_input_tokens"), count(counts, "cache_creation_input_tokens")
-    return Usage(count(counts, "input_tokens") + read + written, count(counts, "output_tokens"), read, written)
 
 
 def content_blocks(parts: tuple[Part, ...]) -> list[Json]:

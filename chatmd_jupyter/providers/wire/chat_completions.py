@@ -1,7 +1,8 @@
 """OpenAI's Chat Completions protocol, as the many servers that imitate it speak it."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from typing import Any
 from urllib.parse import urlsplit
 
 from chatmd_jupyter.config import Model
@@ -126,7 +127,7 @@ class ChatCompletions(Exchange):
 
 def _from_assistant(message: Message) -> Json:
     thoughts = (p.native for p in message.parts if isinstance(p, Thinking) and p.native.get("type") == "chat")
-    thought = next(thoughts, {"reasoning": "", "calls": {}})
+    thought: Mapping[str, Any] = next(thoughts, {"reasoning": "", "calls": {}})
     written: Json = {"role": "assistant", "content": text_of(message.parts) or None}
     if thought["reasoning"]:
         written["reasoning_content"] = thought["reasoning"]

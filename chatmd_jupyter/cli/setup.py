@@ -1,0 +1,21 @@
+"""`chatmd setup`: choose a model, try it and save it."""
+
+import argparse
+import getpass
+import sys
+
+from chatmd_jupyter.providers.setup import run_setup
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    """There are no options: a key on a command line would stay in the shell's history."""
+
+
+def run(args: argparse.Namespace) -> int:
+    run_setup(_ask, getpass.getpass if sys.stdin.isatty() else _ask, lambda text: print(text, file=sys.stderr))
+    return 0
+
+
+def _ask(question: str) -> str:
+    print(question, end="", file=sys.stderr, flush=True)
+    return input()

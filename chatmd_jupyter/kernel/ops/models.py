@@ -1,0 +1,31 @@
+"""The model picker's operations."""
+
+from typing import Any
+
+from chatmd_jupyter import config
+from chatmd_jupyter.errors import ChatError
+from chatmd_jupyter.kernel.bridge import Call
+from chatmd_jupyter.providers import setup
+
+
+def choices(call: Call) -> dict[str, Any]:
+    """Where no default can be chosen, `default` is null and `reason` says why."""
+    settings = config.load()
+    listed = {"models": config.choices(settings), "locked": settings.lock.models is not None}
+    try:
+        model = config.choose(settings)
+    except ChatError as error:
+        return listed | {"default": None, "reason": str(error)}
+    return listed | {"default": model.label, "reason": model.reason}
+
+
+def suggestions(call: Call) -> dict[str, Any]:
+    names = setup.suggestions(call.args["provider"])
+    return {"models": names, "default": names[0]}
+
+
+def add(call: Call) -> dict[str, Any]:
+    """Tries the model and saves it as the default, sending {status, progress} while a local one downloads."""
+    fields = {name: call.args.get(name) or "" for name in ("provider", "model", "base_url", "key", "name")}
+    answers = setup.Answers(**fields)
+    return {"name": setup.add_model(answers, lambda s: call.send({"status": s.text, "progress": s.progress}))}
