@@ -14,9 +14,9 @@ from chatmd_jupyter.messages import ToolCall
 # Later versions of the VS Code extension put "cmd:" before each tag's name.
 _OPEN = re.compile(r"<(?:cmd:)?tool_call>")
 _NAME = re.compile(r"\s*+<(?:cmd:)?tool_name>([^<]*+)</(?:cmd:)?tool_name>")
-_PARAM = re.compile(r"""\s*+<(?:cmd:)?param\s++name=(?:"([^"<]*+)"|'([^'<]*+)')\s*+>""")
+# Models leave stray tags and words between the values.
+_PARAM_OR_EDGE = re.compile(r"""<(?:cmd:)?param\s++name=(?:"([^"<]*+)"|'([^'<]*+)')\s*+>|</?(?:cmd:)?tool_call>""")
 _IN_VALUE = re.compile(r"<!\[CDATA\[|</(?:cmd:)?param>")
-_CLOSE = re.compile(r"\s*+</(?:cmd:)?tool_call>")
 _FENCE_BEFORE = re.compile(r"(?<![`~])(`{3,}+|~{3,}+)[ \t]*+([\w-]*+)\s*+\Z")
 _FENCE_AFTER = re.compile(r"\s*+(?:`{3,}+|~{3,}+)[ \t]*+(?=\n|\Z)")
 
@@ -127,15 +127,16 @@ def _read_element(text: str, opening: re.Match[str], end: int) -> tuple[Element 
     if not name:
         return None, opening.end()
     position, values = name.end(), {}
-    while param := _PARAM.match(text, position, end):
-        value, position = _read_value(text, param.end(), end)
+    while tag := _PARAM_OR_EDGE.search(text, position, end):
+        if tag[0].startswith("</"):
+            return Element(opening.start(), tag.end(), name[1].strip(), values), tag.end()
+        if tag.lastindex is None:
+            return None, tag.start()
+        value, position = _read_value(text, tag.end(), end)
         if value is None:
-            return None, end
-        values[(param[1] or param[2] or "").strip()] = value
-    closing = _CLOSE.match(text, position, end)
-    if not closing:
-        return None, position
-    return Element(opening.start(), closing.end(), name[1].strip(), values), closing.end()
+            break
+        values[tag[tag.lastindex].strip()] = value
+    return None, end
 
 
 def _read_value(text: str, position: int, end: int) -> tuple[tuple[str, bool] | None, int]:

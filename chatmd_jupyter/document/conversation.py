@@ -51,8 +51,9 @@ def conversation(blocks: Sequence[Block], folder: Path, policy: Policy) -> Conve
     asking = replace(policy, may_send_outside=may_send)
     attached |= {at: reader.attached(blocks[at], asking, at >= asked) for at in prompts if at not in own}
     reader.read(attached)
-    system = "\n\n".join(block.text for block in blocks if block.role == "system" and _is_sent(block))
-    messages = tuple(Message(speaker, _merged(speaker, parts)) for speaker, parts in reader.turns)
+    system = "\n\n".join(block.text.rstrip() for block in blocks if block.role == "system" and _is_sent(block))
+    last = len(reader.turns) - 1
+    messages = tuple(_message(speaker, parts, at == last) for at, (speaker, parts) in enumerate(reader.turns))
     return Conversation(well_formed(system), messages, tuple(dict.fromkeys(reader.warnings)), outside)
 
 
@@ -82,8 +83,8 @@ class _Reader:
                     self._add_reply(at, replies[at], last_reply)
                     last_reply = at
                 case "user":
-                    self._add("user", *attached[at], Text(typed_text(block.text)))
-                case "python" if (source := source_of(block)).strip():
+                    self._add("user", *attached[at], Text(typed_text(block.text).rstrip()))
+                case "python" if source := source_of(block).rstrip():
                     self._add("user", Text(f"Notebook cell:\n{fenced(source, 'python')}", "code"))
                 case "python_output" if not (
                     at and self.blocks[at - 1].role == "python" and self.blocks[at - 1].hidden
@@ -165,8 +166,8 @@ def _is_sent(block: Block) -> bool:
     return not block.hidden and bool(block.text.strip())
 
 
-def _merged(speaker: Speaker, parts: list[Part]) -> tuple[Part, ...]:
-    """Neighbouring typed texts become one."""
+def _message(speaker: Speaker, parts: list[Part], is_last: bool) -> Message:
+    """Neighbouring typed texts become one. White space at the end matters only to a reply that is to be continued."""
     merged: list[Part] = []
     typed: list[str] = []
     for part in [*parts, None]:
@@ -174,8 +175,9 @@ def _merged(speaker: Speaker, parts: list[Part]) -> tuple[Part, ...]:
             typed.append(part.text)
             continue
         if typed:
-            merged.append(Text(well_formed(("\n\n" if speaker == "user" else "").join(typed))))
+            text = well_formed(("\n\n" if speaker == "user" else "").join(typed))
+            merged.append(Text(text if is_last else text.rstrip()))
             typed = []
         if part is not None:
             merged.append(part)
-    return tuple(merged)
+    return Message(speaker, tuple(merged))

@@ -29,7 +29,9 @@ def file_part(shown: str, data: bytes, warn: Warn) -> Text | Image | Pdf:
             return images.prepare(data, "file")
         except images.NotAnImageError:
             raise ChatError("it is binary, and only text, images, PDF and notebooks can be sent") from None
-    if name.lower().endswith(".ipynb"):
+    if not text.strip():
+        warn(f"{shown} is empty.")
+    elif name.lower().endswith(".ipynb"):
         try:
             text = "\n\n".join(_cells(json.loads(text)))
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError):

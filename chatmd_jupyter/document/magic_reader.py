@@ -62,7 +62,7 @@ class _Reader:
             line = magic_line.parse(options)
         except ChatError:
             line = MagicLine(question=options)
-        turn = next(reversed(saved_turns(cell)), {})
+        turn: Mapping[str, Any] = next(reversed(saved_turns(cell)), {})
         is_aside = bool(line.file or line.proofread or line.rewrite is not None or line.dry_run)
         if line.new:
             self._end(line.name)

@@ -28,11 +28,11 @@ _INLINE = re.compile(
     r"|\\\[(?P<display>(?:[^$`\\]|\\[^\[\]$`])++)\\\]"
     r"|(?P<kept><https?://[^\s<>`$\\\[\]]++>|\\[*_#.+{}-])"
     r"|(?P<dollar>\\?\$)"
-    r"|(?P<image>(?<!!)!++\[)"
+    r"|(?P<image>!\[)"
     r"|(?P<tag><br ?/?>)"
     rf"|\\(?P<escaped>[!-/:-@\[-`{{-~])"
     rf"|(?P<command>{_LIVE_COMMAND})"
-    rf"|(?P<mark>`|~(?=~~)|<(?=[A-Za-z/!?])|\\(?=begin)|&(?=#|bsol|dollar)"
+    rf"|(?P<mark>`|!(?=!\[)|~(?=~~)|<(?=[A-Za-z/!?])|\\(?=begin)|&(?=#|bsol|dollar)"
     rf"|(?<=\])(?:\((?!{_SAFE_TARGET})|:(?! https?://)))"
 )
 _MAY_HIDE_A_BACKTICK = re.compile(r"\][(\[:]|://|www\.|@|\\")
@@ -120,12 +120,11 @@ def _inert(found: re.Match[str], dollars: int) -> str:
         case "dollar":
             return text if dollars == 1 else r"<span>\$</span>"
         case "image":
-            return _entity("!") * (len(text) - 2) + "[image: "
+            return "[image: "
         case "tag":
             # Tables need it. At a line's start it would begin an HTML block, in which code is not code.
-            return (
-                text if found.string[max(0, found.start() - 2) : found.start()].strip(" \t\n>*+.)-").isalpha() else " "
-            )
+            before = found.string[max(0, found.start() - 80) : found.start()].rpartition("\n")[2]
+            return text if re.search(r"[^\W\d_]|\|", before.replace(text, "")) else " "
         case "escaped":
             return literal(found["escaped"]) if found["escaped"] == "\\" else _entity(found["escaped"])
         case "command":

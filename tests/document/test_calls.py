@@ -55,6 +55,7 @@ def test_a_result_is_kept_inline_where_cmdassets_cannot_be_written(tmp_path):
         (f"Let me look.```\n{CALL}\n```", "Let me look."),
         (f"Let me look.```xml\n{CALL}", "Let me look."),
         (f"Let me look.\n```\n{CALL}", "Let me look."),
+        (CALL.replace("</param>", "</param>\n</param>\nstray words"), ""),
         (f"```python\nx\n```\n{CALL}", "```python\nx\n```"),
         (CALL.replace("</", "<@").replace("<t", "<cmd:t").replace("<p", "<cmd:p").replace("<@", "</cmd:"), ""),
     ],

@@ -64,6 +64,7 @@ SAVED_AS = {
     "capitals": CLEAN.replace("%% user", "%% User").replace("%% system", "%% SYSTEM"),
     "no blank": CLEAN.replace("# %% user", "#%% user").replace("# %% assistant", "#%%assistant\t"),
     "a title": f"---\nmodel: x\n---\n# My chat\n\nSome words.\n\n{CLEAN}",
+    "trailing blanks": CLEAN.replace("\n\n", " \t\n\n"),
     "no last line end": CLEAN.rstrip(),
     "blank lines": CLEAN.replace("\n# %%", "\n \n\n# %%") + "\n\n",
 }

@@ -185,6 +185,12 @@ def test_text_is_the_same_in_any_usual_encoding(attach, encoding):
     assert attach("a.csv", "Größe;€\r\n".encode(encoding)).text == "File: a.csv\n```\nGröße;€\n```"
 
 
+@pytest.mark.parametrize(("data", "warning"), [(b"", "a.csv is empty."), (b"a\n\xe9t\xe9", "Windows-1252")])
+def test_an_empty_file_or_a_guessed_encoding_is_told(said, folder, data, warning):
+    (folder / "a.csv").write_bytes(data)
+    assert warning in said("# %% user\n[#file](a.csv)").warnings[0]
+
+
 @pytest.mark.parametrize("kind", ["PNG", "JPEG", "GIF", "WEBP"])
 def test_an_image_is_sent_as_what_it_is_whatever_its_name(attach, kind):
     assert attach("a.png", picture(kind)) == Image(f"image/{kind.lower()}", picture(kind))

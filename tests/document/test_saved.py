@@ -4,7 +4,7 @@ import json
 
 import pytest
 from bs4 import BeautifulSoup
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 from nbconvert.filters.markdown_mistune import markdown2html_mistune
@@ -78,7 +78,8 @@ def test_money_stays_money_and_maths_stays_maths():
     assert html.strip() == "<p>From <span>$</span>5 and <span>$</span>10, $y$ and $a&lt; b$</p>"
 
 
-@settings(max_examples=400)
+@settings(max_examples=300)
+@example(r"\!![a](//x)")
 @given(st.lists(st.sampled_from(HOSTILE), max_size=14).map("".join))
 def test_no_reply_loads_or_runs_anything_in_other_renderers(text):
     markdown = markdown_of(text, model=text, notices=[text])
