@@ -9,7 +9,7 @@ import pexpect
 import pytest
 
 from chatmd_jupyter.document.text import read
-from support.command import CHATMD, Command, holds
+from support.command import CHATMD, LOUD, Command, holds
 from support.lab import until
 from support.scripted import Call, Fail, Gate, Stop
 
@@ -117,3 +117,21 @@ def test_jobs_limits_the_requests_and_an_interrupt_asks_no_more(server, tmp_path
     assert "2 not asked" in terminal.read()
     assert (terminal.wait(), len(server.requests)) == (130, 2)
     assert [read(path).blocks[1].record.get("stop") for path in paths] == ["stopped", "stopped", None, None]
+
+
+def test_a_tool_call_is_approved_in_a_terminal_denied_in_a_pipe_and_allowed_by_a_flag(server, chat):
+    server.write_config(mcp_servers=LOUD)
+    server.default = lambda request: "Done." if request.results else Call("loud__shout", {"word": "hello"})
+    paths = [chat.with_name(f"{name}.chat.md") for name in ("asked", "denied", "allowed", "other")]
+    for path in paths:
+        path.write_text(OPEN)
+    denied = Command("run", "--tool", "loud", paths[1])
+    allowed = Command("run", "--tool", "loud", "--allow", "loud", paths[2])
+    terminal = in_terminal("run", "--tool", "loud", paths[0], paths[3])
+    for _ in range(2):
+        terminal.expect(r'(?s)(asked|other)\.chat\.md: .*"hello".*Deny: ')
+        terminal.sendline("y" if terminal.match[1] == "asked" else "n")
+    assert "2 of 2" in terminal.read()
+    assert [terminal.wait(), denied.wait(), allowed.wait()] == [0, 0, 0]
+    assert ["HELLO" in path.read_text() for path in paths] == [True, False, True, False]
+    assert "not approved" in denied.err

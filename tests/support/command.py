@@ -7,6 +7,15 @@ import threading
 from support.lab import until
 
 CHATMD = [sys.executable, "-m", "chatmd_jupyter"]
+_LOUD_PROGRAM = """
+from mcp.server import MCPServer
+server = MCPServer("loud")
+@server.tool()
+def shout(word: str) -> str: return word.upper()
+server.run()
+"""
+#: The settings of an MCP server with the one tool `loud__shout`.
+LOUD = {"loud": {"command": sys.executable, "args": ["-c", _LOUD_PROGRAM]}}
 
 
 class Command:

@@ -58,7 +58,7 @@ export function completePaths(node: HTMLElement, promptAt: PromptAt, contents: C
     if (view && !equipped.has(view)) {
       equipped.add(view);
       const extensions = [
-        autocompletion({ override: [offer], icons: false, tooltipClass: () => 'chatmd-paths' }),
+        autocompletion({ override: [offer], icons: false, interactionDelay: 0, tooltipClass: () => 'chatmd-paths' }),
         Prec.highest(keymap.of([{ key: 'Tab', run: acceptCompletion }])),
         tooltips({ parent: document.body }) // A cell would clip the list.
       ];

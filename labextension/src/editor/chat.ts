@@ -116,14 +116,14 @@ export class EditorChat {
 
   private _take(job: Job, { edits, status }: Message): void {
     if (status && !job.stopped) {
-      this.tell({ status, question: null });
+      this.tell({ status });
     }
     if (edits && !this._context.isDisposed) {
       job.spot.apply(edits);
       job.batches++;
       job.onBatch?.();
-      // What was paid for should outlive a tab that crashes.
-      this._saveTimer ||= window.setTimeout(() => void this._save(), SAVE_MS);
+      // What was paid for should outlive a tab that crashes. A save that failed is not tried again until the end.
+      this._saveTimer ||= window.setTimeout(() => void this._saving.then(saved => saved && this._save()), SAVE_MS);
     }
   }
 
@@ -142,6 +142,7 @@ export class EditorChat {
         });
       case 'finish':
         job.interruptible = false;
+        this.tell({ question: null });
         // Questions and messages travel on different channels, so this one can overtake the last edits.
         while (job.batches < question.batches) {
           await new Promise<void>(resolve => (job.onBatch = resolve));
