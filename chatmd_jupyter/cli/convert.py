@@ -34,7 +34,8 @@ def run(args: argparse.Namespace) -> int:
         data = well_formed(to_html(_read(source, None), source.parent, title)).encode()
     else:
         doc = _read(source, target.parent)
-        doc = doc.with_blocks(moved(doc.blocks, source.parent, target.parent, _say))
+        if source.suffix.lower() != ".jsonl":  # A log's paths start from wherever its program ran.
+            doc = doc.with_blocks(moved(doc.blocks, source.parent, target.parent, _say))
         data = encode(doc) if target.suffix.lower() == ".md" else _notebook_bytes(doc, target.parent)
     write_atomically(target, data)
     return 0
@@ -60,12 +61,22 @@ def _read(source: Path, assets_folder: Path | None) -> Document:
         case ".ipynb":
             return _read_notebook(source, assets_folder)
         case ".jsonl":
-            from chatmd_jupyter.stream_json.conversation import to_document
-
-            return to_document(source, assets_folder, _say)
+            return _read_log(source, assets_folder)
     doc = read(source)
     for warning in doc.warnings:
         _say(f"{source}, {warning}")
+    return doc
+
+
+def _read_log(source: Path, assets_folder: Path | None) -> Document:
+    from chatmd_jupyter.stream_json.conversation import to_document
+
+    if not source.exists():
+        raise ChatError(f"{source} does not exist. Check its name and the working folder.")
+    with source.open("rb") as log:
+        doc, problems = to_document(log, assets_folder)
+    for problem in problems:
+        _say(f"{source}, {problem}")
     return doc
 
 

@@ -126,7 +126,8 @@ def _read_element(text: str, opening: re.Match[str], end: int) -> tuple[Element 
     name = _NAME.match(text, opening.end(), end)
     if not name:
         return None, opening.end()
-    position, values = name.end(), {}
+    values: dict[str, tuple[str, bool]] = {}
+    position = name.end()
     while tag := _PARAM_OR_EDGE.search(text, position, end):
         if tag[0].startswith("</"):
             return Element(opening.start(), tag.end(), name[1].strip(), values), tag.end()

@@ -1,9 +1,11 @@
 """Knows the files that hold keys and passwords, which are not sent unless the user's own settings say so."""
 
 import re
+from itertools import pairwise
 from pathlib import PurePath
 
-_FOLDERS = {".ssh", ".aws", ".gnupg", ".azure", ".kube", ".docker", "gcloud"}
+_FOLDERS = {".ssh", ".aws", ".gnupg", ".kube"}
+_PLACES = {(".docker", "config.json"), (".config", "gcloud"), ("huggingface", "token"), ("gh", "hosts.yml")}
 _NAME = re.compile(
     r"\.env(?:rc)?|\.env[._-].*|.+\.env|[._]netrc|\.(?:pgpass|pypirc|npmrc|htpasswd|git-credentials|credentials\.json)"
     r"|id_(?:rsa|dsa|ecdsa|ed25519)(?:_sk)?|.+\.(?:p12|pfx|ppk|jks|keystore)|kaggle\.json|jupyter_cookie_secret"
@@ -19,7 +21,7 @@ _PRIVATE_KEY = re.compile(
 
 def by_path(path: PurePath) -> bool:
     *folders, name = (part.lower() for part in path.parts or ("",))
-    if _FOLDERS.intersection(folders) or [*folders[-1:], name] in (["huggingface", "token"], ["gh", "hosts.yml"]):
+    if _FOLDERS.intersection(folders) or _PLACES.intersection(pairwise([*folders, name])):
         return True
     return bool(_NAME.fullmatch(name)) and not _TEMPLATE.fullmatch(name)
 

@@ -21,7 +21,9 @@ from chatmd_jupyter.document.saved import MIME_TYPE, turn_blocks
 from chatmd_jupyter.errors import ChatError
 
 _RESET = re.compile(r"^%chat +reset\b[ \t]*(.*)", re.MULTILINE)
-_COMMANDS_ONLY = re.compile(r"(?:\s*+%chat\b.*)++\s*")
+# These commands are fully told by the blocks that they lead to.
+_TOLD = re.compile(r"(?:\s*+%chat +(?:reset|continue|keep|fix)\b.*)++\s*")
+_COMMANDS_ONLY = re.compile(r"(?:\s*+%(?:chat|load_ext +chatmd_jupyter)\b.*)++\s*")
 _SMALL_PRINT = re.compile(r"\n\n<sub>.*</sub>(?=\n\n<sub>|\Z)")
 
 
@@ -82,10 +84,12 @@ class _Reader:
         for found in SYSTEM.finditer(source) if is_code else ():
             self._set_system(system_text(found), None)
         turns = saved_turns(cell)
-        if joined(cell["source"]).strip() and not (is_set_up_only(source) or _COMMANDS_ONLY.fullmatch(source)):
+        if joined(cell["source"]).strip() and not (is_set_up_only(source) or _TOLD.fullmatch(source)):
             others = [output for output in cell.get("outputs", ()) if MIME_TYPE not in output.get("data", {})]
-            self.entries.append(_Entry(blocks := cell_blocks({**cell, "outputs": others}, self.folder)))
-            self.has_unsent_code |= blocks[0].role == "python" and not blocks[0].hidden
+            block, *output = cell_blocks({**cell, "outputs": others}, self.folder)
+            block = with_hidden(block, True) if _COMMANDS_ONLY.fullmatch(source) else block
+            self.entries.append(_Entry([block, *output]))
+            self.has_unsent_code |= block.role == "python" and not block.hidden
         for turn in turns:
             self._add_turn(turn)
 

@@ -35,7 +35,7 @@ _INLINE = re.compile(
     rf"|(?P<mark>`|!(?=!\[)|~(?=~~)|<(?=[A-Za-z/!?])|\\(?=begin)|&(?=#|bsol|dollar)"
     rf"|(?<=\])(?:\((?!{_SAFE_TARGET})|:(?! https?://)))"
 )
-_MAY_HIDE_A_BACKTICK = re.compile(r"\][(\[:]|://|www\.|@|\\")
+_MAY_HIDE_A_BACKTICK = re.compile(r"\][(\[:]|://|www\.|[@\\~]")
 
 
 def safe_markdown(text: str) -> str:

@@ -153,8 +153,9 @@ def test_convert_writes_a_page_and_reads_a_log(chatmd):
             "message": {"id": "m", "role": "assistant", "content": [{"type": "text", "text": "So."}]},
         },
     ]
-    write("log.jsonl", "\n".join(map(json.dumps, lines)))
-    assert chatmd("convert", "log.jsonl", "a.chat.md")[0] == 0
+    write("log.jsonl", "\n".join([*map(json.dumps, lines), "{cut"]))
+    status, _, err = chatmd("convert", "log.jsonl", "a.chat.md")
+    assert status == 0 and "log.jsonl, line 3" in err
     assert [block.text for block in cm.loads(Path("a.chat.md").read_text(encoding="utf-8")).blocks][:2] == [
         "Why?",
         "So.",

@@ -236,6 +236,7 @@ def test_a_pdf_is_a_pdf_and_a_notebook_is_its_cells(attach):
         (".netrc", b"SECRET", "credentials"),
         (".ssh/config", b"SECRET", "credentials"),
         (".AWS/deep/file", b"SECRET", "credentials"),
+        (".docker/config.json", b"SECRET", "credentials"),
         ("chatmd-credentials.json", b"SECRET", "credentials"),
         ("notes.txt", f"SECRET\n{PRIVATE_KEY}".encode(), "credentials"),
         ("account.json", json.dumps({"SECRET": PRIVATE_KEY}).encode(), "credentials"),

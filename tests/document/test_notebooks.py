@@ -121,6 +121,7 @@ def test_a_notebook_made_by_hand_converts():
     assert outline(
         v4.new_markdown_cell("# Title"),
         v4.new_code_cell("%load_ext chatmd_jupyter\n%chat system Be kind."),
+        v4.new_code_cell("%chat tool f"),
         chat_cell("%%chat -m a One?\n>>> {x}", "One, cut"),
         chat_cell("%chat continue", "One, cut no more.", continues=True),
         v4.new_code_cell("1/0", outputs=[v4.new_output("error", ename="E", evalue="v", traceback=["E: v"])]),
@@ -131,6 +132,7 @@ def test_a_notebook_made_by_hand_converts():
     ) == [
         ("note", "# Title"),
         ("system", "Be kind."),
+        ("python", "```python\n%chat tool f\n```", "hidden"),
         ("user", "One?\n>>> {x}"),
         ("assistant", "One, cut no more."),
         ("python", "```python\n1/0\n```"),

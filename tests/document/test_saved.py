@@ -73,6 +73,11 @@ def test_ordinary_markdown_and_code_are_untouched(text):
     assert markdown_of(text) == text
 
 
+@pytest.mark.parametrize("before", ["~", "[a](", "https://a", "| a |\n|---|\n| `|` "])
+def test_html_in_inline_code_is_spelled_out_where_a_renderer_may_miss_the_backtick(before):
+    assert markdown_of(f"{before}`<img src=//x>`").endswith("<code>&lt;img src=//x&gt;</code>")
+
+
 def test_money_stays_money_and_maths_stays_maths():
     html = markdown2html_mistune(markdown_of(r"From $5 and $10, \(y\) and $a<b$"))
     assert html.strip() == "<p>From <span>$</span>5 and <span>$</span>10, $y$ and $a&lt; b$</p>"
