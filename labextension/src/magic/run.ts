@@ -135,7 +135,7 @@ export class Run {
       const output = this.finished ?? incompleteOutput(this.source, this.frames);
       putOutput(cell, index, output ?? { 'text/plain': 'The kernel stopped or restarted before the reply began.' });
     }
-    if (status !== 'ok' && !savedTurn(cell)) {
+    if (status !== 'ok' && !savedTurn(cell)?.replies.some(reply => reply.steps.length)) {
       const stillAsked = (data: object) => {
         const turn = (data as Record<string, SavedTurn>)[REPLY_MIME_TYPE];
         return status !== 'error' || this.source.includes(turn.prompt?.text);

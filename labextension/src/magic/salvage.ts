@@ -24,8 +24,16 @@ export function incompleteOutput(source: string, frames: Frame[]): object | null
   if (!replies.some(({ steps }) => steps.length)) {
     return null;
   }
-  const text = OPTIONS.test(source) ? source.replace(OPTIONS, '').trim() : source;
-  const turn: SavedTurn = { version: 1, prompt: { text, record: {} }, replies, kept: 0 };
+  const options = OPTIONS.exec(source)?.[0] ?? '';
+  const turn: SavedTurn = {
+    version: 1,
+    prompt: { text: source.slice(options.length).trim(), record: {} },
+    replies,
+    kept: 0,
+    context: /\s--context\b/.test(options),
+    // Shown but no part of the history: only a plain question's prompt can be read from the cell.
+    aside: !options || /\s--(file|proofread|rewrite)\b/.test(options)
+  };
   // Plain text only: making the reply's Markdown safe for other viewers is the kernel's work.
   const plain = [...replies[0].steps.map(step => step.text), `[${LOST_KERNEL}]`].join('\n\n');
   return { [REPLY_MIME_TYPE]: turn, 'text/plain': plain };

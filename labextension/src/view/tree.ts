@@ -84,7 +84,18 @@ export function patch(parent: Node, before: readonly Tree[], after: readonly Tre
   }
 }
 
-/** A long run of children, kept in groups so that the browser lays out only the last group as it grows. */
+const GROUPS_IN_A_SECTION = 6;
+
+/** Made if need be. A group with two more after it is marked as past: the style sheet may then skip it off screen. */
+function groupAt(parent: Element, index: number): Element {
+  if (index === parent.childElementCount) {
+    parent.children[index - 2]?.classList.add('chatmd-past');
+    parent.appendChild(document.createElement('div')).className = 'chatmd-group';
+  }
+  return parent.children[index];
+}
+
+/** A long run of children, kept in groups of groups so that the browser has few boxes to look at as it grows. */
 export class Groups {
   private readonly groups: Tree[][] = [];
 
@@ -100,13 +111,14 @@ export class Groups {
     let index = first;
     for (let at = 0; at < rest.length; at += this.size, index++) {
       const group = rest.slice(at, at + this.size);
-      const node = this.parent.children[index] ?? this.parent.appendChild(document.createElement('div'));
-      patch(node, this.groups[index] ?? [], group);
+      const section = groupAt(this.parent, Math.floor(index / GROUPS_IN_A_SECTION));
+      patch(groupAt(section, index % GROUPS_IN_A_SECTION), this.groups[index] ?? [], group);
       this.groups[index] = group;
     }
     while (this.groups.length > index) {
       this.groups.pop();
-      this.parent.lastChild?.remove();
+      const section = this.parent.lastElementChild!;
+      (section.childElementCount > 1 ? section.lastElementChild! : section).remove();
     }
   }
 }
