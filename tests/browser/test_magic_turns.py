@@ -42,7 +42,7 @@ def test_a_reply_streams_into_prose_and_cards_and_ends_as_it_is_stored(lab, serv
     last.open()
 
     output = notebook.finished(1)
-    footer = re.compile(r"scripted-chat · [\d.]+ s · tokens: 1,200 in, 30 out · \$0\.004\d$")
+    footer = re.compile(r"^chat · [\d.]+ s · tokens: 1,200 in, 30 out · \$0\.004\d$")
     expect(output.locator(".chatmd-footer")).to_have_text(footer)
     finished = output.locator(".chatmd-turn").evaluate(LOOKS)
     assert finished[1:] == streaming[1:]
