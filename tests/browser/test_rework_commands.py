@@ -74,6 +74,7 @@ def test_a_chats_reply_is_proofread_by_its_model_and_exported_with_that_edit(lab
     record = '<!-- chatmd {"model": "m", "stop": "end"} -->'
     chat = 'model="anthropic"\n\n# %% user\n![dot](dot.png) $x^2$ <script>ran = 1</script>\n\n'
     chat += f"# %% assistant\n{CELL}\n{record}\n"
+    chat += "\n# %% python\n```python\nfrom PIL import Image\nImage.new('RGB', (9, 9))\n```\n"
     lab.open("a.chat.md", chat)
     server.say(corrected)
     page.locator("[data-chatmd-role=assistant] .chatmd-prose").click(button="right")
@@ -81,6 +82,9 @@ def test_a_chats_reply_is_proofread_by_its_model_and_exported_with_that_edit(lab
     page.get_by_role("button", name="Accept").click()
     assert server.requests[0].path == "/v1/messages"
 
+    page.locator("[data-chatmd-role=python] .cm-content").click()
+    page.keyboard.press("Control+Enter")
+    expect(page.locator(".jp-OutputArea img")).to_be_visible()
     page.get_by_role("menuitem", name="File").click()
     with page.expect_download() as download:
         page.get_by_role("menuitem", name="Export Chat as HTML").click()
@@ -92,4 +96,5 @@ def test_a_chats_reply_is_proofread_by_its_model_and_exported_with_that_edit(lab
     page.goto(saved.as_uri())
     expect(page.locator(".assistant p")).to_have_text("Call teh_load() on the data.")
     expect(page.locator("math msup")).to_be_visible()
-    assert page.evaluate("[document.images[0].naturalWidth, window.ran ?? 0]") == [7, 0]
+    assert page.evaluate("[...document.images].map(image => image.naturalWidth)") == [7, 9]
+    assert page.evaluate("window.ran") is None

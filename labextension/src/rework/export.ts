@@ -11,9 +11,12 @@ import { currentPanel, kernelOf } from './notebook';
 
 const COMMAND = 'chatmd:export';
 
-async function download(panel: NotebookPanel, model: ChatModel): Promise<string> {
+async function download(app: JupyterFrontEnd, panel: NotebookPanel, model: ChatModel): Promise<string> {
   const path = panel.context.path;
-  const page = await callKernel<string>(await kernelOf(panel), 'export.html', { path, text: model.version().text });
+  const { text } = model.version();
+  // The kernel reads plots from disk, where those made since the last save are not yet.
+  await model.assets.write(app.serviceManager.contents, path, text);
+  const page = await callKernel<string>(await kernelOf(panel), 'export.html', { path, text });
   const link = document.createElement('a');
   link.download = `${PathExt.basename(path).replace(/(\.chat)?\.md$/i, '')}.html`;
   link.href = URL.createObjectURL(new Blob([page], { type: 'text/html' }));
@@ -34,7 +37,7 @@ function activate(app: JupyterFrontEnd, palette: ICommandPalette | null, menu: I
       const panel = currentPanel(app);
       if (panel?.model instanceof ChatModel) {
         const busy = panel.sessionContext.kernelDisplayStatus === 'busy';
-        Notification.promise(download(panel, panel.model), {
+        Notification.promise(download(app, panel, panel.model), {
           pending: { message: busy ? 'The export waits for the kernel…' : 'Exporting…', options: { autoClose: false } },
           success: { message: name => `Exported ${name as string}.`, options: { autoClose: 3000 } },
           error: { message: error => `Export failed: ${(error as Error).message}` }
