@@ -213,7 +213,7 @@ class _Run:
 def _arguments(model: Model) -> list[str]:
     rules = model.entry.tools
     names = dict.fromkeys(rule.partition("(")[0] for rule in rules)
-    arguments = [*_FLAGS, f"--tools={','.join(names)}", f"--max-turns={model.limits.tool_steps + 1}"]
+    arguments = [*_FLAGS, f"--tools={','.join(names)}", f"--max-turns={model.limits.tool_steps}"]
     if rules:
         arguments.append(f"--allowedTools={','.join(rules)}")
     if model.name != DEFAULT_MODELS["claude-code"]:

@@ -12,6 +12,8 @@ from chatmd_jupyter.messages import Usage
 if TYPE_CHECKING:
     from genai_prices.types import PriceCalculation
 
+_loading = threading.Lock()
+
 
 async def cost(model: Model, usage: Usage) -> float | None:
     if own := model.entry.prices:
@@ -39,7 +41,13 @@ def preload(model: Model) -> None:
 
 @cache
 def _start_loading() -> None:
-    threading.Thread(target=import_module, args=("genai_prices.data",), name="chatmd-prices").start()
+    threading.Thread(target=_load, name="chatmd-prices").start()
+
+
+def _load() -> None:
+    # Two threads that import a package and its submodule at once can be handed a half-made module.
+    with _loading:
+        import_module("genai_prices.data")
 
 
 def _may_be_listed(model: Model) -> bool:
@@ -53,6 +61,7 @@ def _is_makers_model(model: Model) -> bool:
 
 
 def _look_up(model: Model, usage: Usage) -> "PriceCalculation | None":
+    _load()
     import genai_prices
 
     counts = genai_prices.Usage(

@@ -66,6 +66,8 @@ async def stream(model: Model, request: Request) -> AsyncGenerator[ProviderEvent
 
 
 async def _attempt(model: Model, request: Request) -> AsyncGenerator[ProviderEvent, None]:
+    # Before the clock starts: importing an SDK is not the model's silence.
+    await asyncio.to_thread(warm, model)
     setting, seconds = "first_token_seconds", model.limits.first_token_seconds
     half = ""
     async with aclosing(_provider(model).stream(model, request)) as events:

@@ -1,6 +1,7 @@
 """OpenAI's Responses protocol, with nothing stored on the server."""
 
 import json
+import math
 from collections.abc import Iterator
 
 from chatmd_jupyter.config import Model
@@ -96,6 +97,8 @@ class Responses(Exchange):
             self.usage = Usage(count(counts, "input_tokens"), count(counts, "output_tokens"), *cached)
         if incomplete or response.get("status") == "incomplete":
             self.set_stop((response.get("incomplete_details") or {}).get("reason") or "incomplete", _STOPS)
+        elif self.usage and self.usage.output_tokens >= max(self.model.max_tokens or math.inf, _SMALLEST_LIMIT):
+            self.stop = self.stop or "length"  # llama.cpp calls such a reply completed.
 
 
 def _items(message: Message) -> Iterator[Json]:
