@@ -6,7 +6,7 @@ PIP := "$(BIN)/python" -m pip install --quiet
 FRONT_END := $(shell find labextension/src labextension/style labextension/schema -type f) labextension/package.json
 AS_ROOT := $(filter 0,$(shell id -u))
 
-.PHONY: run test lint bench chromium
+.PHONY: run test test-install lint bench chromium
 
 run: .venv/product
 	@test -d chats || "$(BIN)/chatmd" lessons chats
@@ -15,6 +15,9 @@ run: .venv/product
 test: .venv/tools chromium
 	cd labextension && npm test
 	"$(BIN)/pytest" -n 2 --dist worksteal $(ARGS)
+
+test-install: .venv/tools chromium
+	"$(BIN)/pytest" -m install $(ARGS)
 
 lint: .venv/tools
 	"$(BIN)/ruff" check .

@@ -13,6 +13,7 @@ from chatmd_jupyter.document.magic_line import MagicLine
 from chatmd_jupyter.document.model import Block, Document
 from chatmd_jupyter.document.saved import bundle, saved_turn, stored_reply
 from chatmd_jupyter.document.text import dumps, read
+from chatmd_jupyter.engine.interrupt import stop_on_interrupt
 from chatmd_jupyter.engine.options import Options
 from chatmd_jupyter.engine.prepare import prepare
 from chatmd_jupyter.engine.reply import Reply, join
@@ -171,6 +172,7 @@ class Asking:
             self._screen.finish(None)
             raise
 
+    @stop_on_interrupt()  # A second Stop must not lose what the first one kept.
     def _leave(
         self, prompt: Block, replies: list[Reply], transcripts: Sequence[Sequence[Block]], folder: Path | None = None
     ) -> None:
