@@ -84,6 +84,8 @@ class Structure:
                 self._paragraph, self._definition = False, ""
                 return None
             if not self._ends_paragraph(cursor, depth):
+                if self._definition and cursor.column - cursor.margin < 4 and _ITEM.match(line, cursor.at):
+                    self._definition = ""  # Any list marker ends a definition, though not every one ends a paragraph.
                 if self._definition:
                     self._define(f"{self._definition}\n{line[cursor.at :]}")
                 return None

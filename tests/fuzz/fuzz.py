@@ -1,7 +1,7 @@
 """Fuzzes one of our readers with atheris. It is run by hand; keep what it finds as a test of that reader.
 
     pip install atheris
-    python tests/fuzz/fuzz.py {format,parser,preserver,stream_json} [SECONDS] [libFuzzer's flags]
+    python tests/fuzz/fuzz.py {format,parser,preserver,stream_json,damaged_log} [SECONDS] [libFuzzer's flags]
 
 The corpus and any failing input are kept in .cache/fuzz/.
 """

@@ -37,6 +37,7 @@ def test_any_tokenisation_gives_the_fences_of_markdown_it():
         ("<div>\n```\nx\n```\n</div>", []),
         ("1. Do:\n   ```sh\n   ls\n     -l\n   ```\n2. Then", ["ls\n  -l"]),
         ("> - ```\n>   a\n>\n>   b\n>   ```", ["a\n\nb"]),
+        ("[a\n2. x\nb]: c\n2. ```\n", []),
         ("-\t```\n\t\tx\n\t```", ["\tx"]),
     ],
 )
