@@ -18,6 +18,20 @@ _FOLDERS = re.compile(
     r"""(?<=['"])(?:[A-Za-z]:|~)?(?:[/\\]+[^/\\'"\n]+)+[/\\]+(?=[^/\\'"\n]*['"])"""
     r"""|(?<![\w/:.\\])(?:[A-Za-z]:|~)?(?:[/\\]+[^/\\\s'"()<>:,]+)+[/\\]+"""
 )
+# What the versions of NumPy and pandas print in different ways, each with the one form that stands for all.
+_DTYPE = r"(?m)(?:(?<=dtype )|(?<=dtype: )|(?<=dtype=')|(?<= )(?=\S+$))(?:{})(?!\w)"
+_VERSIONS = [
+    (re.compile(pattern), form)
+    for pattern, form in (
+        (r"[ \t]+", " "),
+        (r"(?m)^ | $", ""),
+        (r"\bnp\.(?:(?:u?int|float)\d+|str_)\(([^()\n]*)\)", r"\1"),
+        (r"\bnp\.(True|False)_", r"\1"),
+        (_DTYPE.format("object|string"), "str"),
+        (_DTYPE.format("int32"), "int64"),
+        (r"\b((?:datetime|timedelta)64)\[[mun]?s\b", r"\1[ns"),
+    )
+]
 _PLOT = "[a plot]"
 
 
@@ -29,6 +43,10 @@ def likeness(blocks: Sequence[Block], folder: Path, *, recorded: bool = False) -
         else []
         for at, block in enumerate(blocks)
     ]
+
+
+def last_line(traceback: str) -> str:
+    return traceback.rstrip().rpartition("\n")[2]
 
 
 def _lines(text: str) -> list[str]:
@@ -58,7 +76,7 @@ def _output(piece: Fence | AssetLink | str, folder: Path) -> str:
         case Fence("stderr"):  # Warnings and progress bars depend on the machine.
             return ""
         case Fence("error", text):  # So do a traceback's frames, but not its last line.
-            return _portable(text.rstrip().rpartition("\n")[2])
+            return _portable(last_line(text))
         case Fence(_, text):
             return _portable(text)
         case AssetLink(link):
@@ -70,4 +88,7 @@ def _output(piece: Fence | AssetLink | str, folder: Path) -> str:
 
 
 def _portable(text: str) -> str:
-    return _FOLDERS.sub("…/", steady(text))
+    text = _FOLDERS.sub("…/", steady(text))
+    for pattern, form in _VERSIONS:
+        text = pattern.sub(form, text)
+    return text

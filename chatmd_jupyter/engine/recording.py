@@ -12,9 +12,10 @@ from pathlib import Path
 
 from chatmd_jupyter.document import assets
 from chatmd_jupyter.document.model import Block, Document
+from chatmd_jupyter.document.pieces import Fence, read_pieces
 from chatmd_jupyter.document.text import encode, read
 from chatmd_jupyter.engine.fingerprint import REPLY_ROLES, file_digests
-from chatmd_jupyter.engine.likeness import likeness
+from chatmd_jupyter.engine.likeness import last_line, likeness
 from chatmd_jupyter.errors import ChatError
 from chatmd_jupyter.files.atomic import write_atomically
 from chatmd_jupyter.files.lock import turn_lock
@@ -120,9 +121,19 @@ def _distance(recorded: list[str], asked: list[str]) -> tuple[int, float]:
 def _stamped(blocks: Sequence[Block], folder: Path) -> Iterator[Block]:
     """Prompts get their files' digests. Replies are marked as copies, which stand there as history only."""
     for block in blocks:
+        text, record = block.text, dict(block.record)
         if block.role == "assistant":
-            yield block.replace(record={**block.record, "copy": True})
+            record["copy"] = True
         elif block.role == "user" and (digests := file_digests(block, folder)):
-            yield block.replace(record={**block.record, "files": digests})
-        else:
-            yield block
+            record["files"] = digests
+        elif block.role == "python_output":
+            text = _without_frames(text)
+        yield Block.new(block.role, text, thinking=block.thinking, record=record)
+
+
+def _without_frames(output: str) -> str:
+    """A traceback's frames count for no match, and would hand the teacher's paths to the class."""
+    for piece in read_pieces(output):
+        if isinstance(piece, Fence) and piece.info == "error":
+            output = output.replace(piece.content, last_line(piece.content))
+    return output

@@ -90,3 +90,34 @@ def test_addresses_paths_and_pixels_do_not_break_a_match_but_a_changed_file_does
     Path("data.csv").write_text("a,c\n")
     with pytest.raises(cm.ChatError, match="not in the recording"):
         cm.Chat(variables=variables).ask(prompt)
+
+
+@pytest.mark.parametrize(
+    ("teachers", "students", "matches"),
+    [
+        ("  name: str\n  count: int64", "  name: object\n  count: int32", True),
+        ("Name: day, dtype: datetime64[us]", "Name: day, dtype: datetime64[ns]", True),
+        ("Index(['a'], dtype='str')", "Index(['a'], dtype='object')", True),
+        ("(np.float64(2.5), np.True_)", "(2.5, True)", True),
+        ("   a    b\n0  1  2.0", "  a   b\n0 1 2.0", True),
+        ("  count: int64", "  count: float64", False),
+        ("np.float64(2.5)", "2.6", False),
+        ("an object was found", "an str was found", False),
+    ],
+)
+def test_a_match_ignores_what_library_versions_print_differently_and_no_more(teachers, students, matches):
+    def ask(chat, output):
+        Path(chat).write_text(f"# %% python\nshow()\n# %% python_output\n```result\n{output}\n```\n# %% user\nWhy?\n")
+        return cm.Chat(file=chat, record="lesson.chat.md", replay="lesson.chat.md").ask()
+
+    ask("teacher.chat.md", teachers)
+    assert (ask("student.chat.md", students).origin == "recorded") == matches
+
+
+def test_a_recording_keeps_only_the_last_line_of_a_traceback():
+    cell = "# %% python\nload()\n# %% python_output\n```error\nFile {}/load.py:3\nKeyError: 'a'\n```\n# %% user\nWhy?\n"
+    Path("teacher.chat.md").write_text(cell.format("/home/teacher"))
+    Path("student.chat.md").write_text(cell.format("In another version\n/srv"))
+    cm.Chat(file="teacher.chat.md", record="lesson.chat.md").ask()
+    assert "```error\nKeyError: 'a'\n```\n\n# %% user" in Path("lesson.chat.md").read_text()
+    assert student(file="student.chat.md").ask().origin == "recorded"
