@@ -1,14 +1,16 @@
 """A chat notebook in the page, as a user drives it."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 
 from playwright.sync_api import expect
 
-import chatmd_jupyter as cm
+from chatmd_jupyter.document.text import read
 from support.lab import Lab
 
 PANEL = ".chatmd-Notebook:not(.lm-mod-hidden)"
 TURNS = "jupyterapp.shell.currentWidget.chat.turns.length"
+AT_REST = f"{TURNS} === 0 && !jupyterapp.shell.currentWidget.context.model.dirty"
 
 
 @dataclass
@@ -45,7 +47,9 @@ class ChatNotebook:
 
     def expect_roles(self, *roles):
         shown = "cells => cells.map(cell => cell.dataset.chatmdRole)"
-        self._expect(lambda: self.cells.evaluate_all(shown), list(roles))
+        with suppress(AssertionError):
+            self.lab.until(lambda: self.cells.evaluate_all(shown) == list(roles))
+        assert self.cells.evaluate_all(shown) == list(roles)
 
     def select(self, index):
         """Make a cell the active one, in command mode."""
@@ -85,14 +89,23 @@ class ChatNotebook:
         return self.page.evaluate("jupyterapp.shell.currentWidget.context.model.dirty")
 
     def blocks(self):
-        return cm.loads(self.file.read_bytes().decode()).blocks
+        return read(self.file).blocks
 
-    def expect_file(self, *blocks):
-        """Wait until the file holds these (role, text) pairs."""
-        self._expect(lambda: [(block.role, block.text) for block in self.blocks()], list(blocks))
+    def texts(self):
+        return [(block.role, block.text) for block in self.blocks()]
 
-    def _expect(self, read, wanted):
+    def until_saved(self, condition):
+        """Wait until no turn runs, all is saved, and `condition` holds for the file's blocks."""
+
+        def holds():
+            with suppress(IndexError):  # The server empties the file for a moment while it writes.
+                return condition(self.blocks())
+
+        self.lab.until(lambda: holds() and self.page.evaluate(AT_REST) and holds())
+
+    def expect_file(self, *wanted):
+        """Wait until no turn runs and the file holds these (role, text) pairs."""
         try:
-            self.lab.until(lambda: read() == wanted)
+            self.until_saved(lambda blocks: [(block.role, block.text) for block in blocks] == list(wanted))
         except AssertionError:
-            raise AssertionError(f"Expected {wanted}, found {read()}") from None
+            raise AssertionError(f"Expected {wanted}, found {self.texts()}") from None

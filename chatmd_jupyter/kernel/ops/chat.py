@@ -1,7 +1,10 @@
 """What a chat notebook asks of its kernel besides a turn. Each operation imports the engine only when it is called."""
 
+import threading
 from bisect import bisect_right
+from contextlib import suppress
 from dataclasses import replace
+from importlib import import_module
 from typing import Any
 
 from chatmd_jupyter.kernel.bridge import Call
@@ -11,6 +14,20 @@ def start(call: Call) -> None:
     """Load the magics, which also warms the engine up, so that `%chat tool f` works in a python cell."""
     assert call.shell.extension_manager is not None
     call.shell.extension_manager.load_extension("chatmd_jupyter")
+
+
+def warm(call: Call) -> None:
+    """Get the model that the file names ready too, while the user types."""
+    threading.Thread(target=_warm, args=[call.args["model"]], name="chatmd-warm-up", daemon=True).start()
+
+
+def _warm(model: str) -> None:
+    # Whatever fails here fails again at the first question, where it can be told.
+    with suppress(Exception):
+        from chatmd_jupyter import config, providers
+
+        import_module(f"{__package__}.answering")
+        providers.warm(config.choose(config.load(), file_model=model or None))
 
 
 def review(call: Call) -> dict[str, Any]:

@@ -1,7 +1,9 @@
 /** Finds the tool calls in an assistant block, only to show them. What is sent to a model is read in the kernel. */
-import type { Call } from '../protocol';
+import type { Call, CallResult } from '../protocol';
 import type { Content } from './blocks';
+import { pieces } from './python';
 
+const IMAGE = /^!\[[^\]]*\]\(((?:cmdassets\/|data:image\/)[^)]+)\)$/;
 const VALUE = String.raw`(?:<!\[CDATA\[[^]*?\]\]>)+|[^]*?`;
 const PARAM = String.raw`<param\s+name=["']([^"']*)["']\s*>\s*(${VALUE})\s*</param>`;
 const CALL = new RegExp(
@@ -36,9 +38,12 @@ function read(value: string): unknown {
   }
 }
 
-/** What a tool_execute block says, without its wrapping. */
-export function resultText(body: string): string {
+/** What a tool_execute block says, without its wrapping. Its images are links into the chat's folder. */
+export function readResult(body: string, error: boolean): CallResult {
   const start = body.indexOf('<tool_result>');
   const end = body.lastIndexOf('</tool_result>');
-  return start < 0 || end < start ? body : body.slice(start + '<tool_result>'.length, end).trim();
+  const inner = start < 0 || end < start ? body : body.slice(start + '<tool_result>'.length, end);
+  const parts = pieces(inner).map(({ info, text }) => ({ text, image: info === null && IMAGE.exec(text)?.[1] }));
+  const text = parts.flatMap(part => (part.image ? [] : [part.text])).join('\n');
+  return { text, images: parts.flatMap(part => part.image || []), error };
 }

@@ -18,7 +18,7 @@ export function fenced(text: string, info: string): string {
 }
 
 /** The fences of a body, and each line between them with `info` null. */
-function pieces(body: string): { info: string | null; text: string }[] {
+export function pieces(body: string): { info: string | null; text: string }[] {
   const found = [];
   const lines = body.split('\n');
   for (let at = 0; at < lines.length; at++) {

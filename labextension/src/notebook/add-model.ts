@@ -78,7 +78,11 @@ class Form extends Widget {
         throw new Error('Give the address of the server, such as http://localhost:11434/v1.');
       }
       const entry = { provider, model: given(this.model), name: given(this.name), base_url: key ? given(this.url) : null };
-      return (await this.chat.kernel.call<{ name: string }>('models.add', { ...entry, key: key ? given(this.key) : null })).name;
+      const onMessage = ({ status, progress }: { status: string; progress: number | null }) =>
+        this.say(progress === null ? status : `${status} ${Math.round(progress * 100)}%`);
+      const args = { ...entry, key: key ? given(this.key) : null };
+      const added: { name: string } = await this.chat.kernel.call('models.add', args, { onMessage });
+      return added.name;
     } catch (error) {
       this.say(messageOf(error), true);
       return null;

@@ -5,6 +5,8 @@ import type { DocumentRegistry } from '@jupyterlab/docregistry';
 import type { Contents } from '@jupyterlab/services';
 import { Signal } from '@lumino/signaling';
 
+import { modelOf } from '../format/preamble';
+import { roleOf } from './cells';
 import { Disk } from './disk';
 import { storeDraft } from './draft';
 import { ChatKernel } from './kernel';
@@ -56,6 +58,11 @@ export class Chat {
 
   get model(): ChatModel {
     return this.context.model;
+  }
+
+  /** The model that the file names; empty if it leaves that to the settings. */
+  get chosenModel(): string {
+    return modelOf(this.model.all.find(cell => roleOf(cell) === 'preamble')?.getSource() ?? '');
   }
 
   indexOf(id: string): number {

@@ -2,17 +2,12 @@
 import { Dialog, InputDialog, showDialog } from '@jupyterlab/apputils';
 import { Widget } from '@lumino/widgets';
 
-import { modelOf, withModel } from '../format/preamble';
+import { withModel } from '../format/preamble';
 import { element } from '../view/dom';
 import { newCell, rewrite, roleOf } from './cells';
 import type { Chat } from './chat';
 
 const [FEWEST, MOST] = [2, 4];
-
-/** The model that the file names; empty if it leaves that to the settings. */
-export function chosenModel({ model }: Chat): string {
-  return modelOf(model.all.find(cell => roleOf(cell) === 'preamble')?.getSource() ?? '');
-}
 
 /** The choice is written into the preamble, so it holds wherever the file is answered. */
 export function chooseModel(chat: Chat, name: string): void {
@@ -27,6 +22,7 @@ export function chooseModel(chat: Chat, name: string): void {
     notebook.transact(() => notebook.insertCell(0, newCell('preamble', text)), false);
   }
   chat.changed.emit();
+  chat.kernel.warm();
 }
 
 export async function askForModel(chat: Chat): Promise<string | null> {
@@ -36,13 +32,13 @@ export async function askForModel(chat: Chat): Promise<string | null> {
     items: chat.kernel.choices.models,
     editable: true,
     placeholder: 'openai:NAME',
-    current: chosenModel(chat)
+    current: chat.chosenModel
   });
   return value === null ? null : value.trim();
 }
 
 export async function askForModels(chat: Chat): Promise<string[] | null> {
-  const current = chosenModel(chat) || chat.kernel.choices.default;
+  const current = chat.chosenModel || chat.kernel.choices.default;
   const names = [...new Set([...(current ? [current] : []), ...chat.kernel.choices.models])];
   const boxes = names.map((value, at) => Object.assign(element('input', ''), { type: 'checkbox', value, checked: at < FEWEST }));
   const others = Object.assign(element('input', ''), { placeholder: 'openai:NAME, anthropic:NAME' });

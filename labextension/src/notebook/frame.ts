@@ -5,7 +5,7 @@ import type { CommandRegistry } from '@lumino/commands';
 import type { ReadonlyPartialJSONObject } from '@lumino/coreutils';
 import type { PanelLayout } from '@lumino/widgets';
 
-import { resultText } from '../format/calls';
+import { readResult } from '../format/calls';
 import { badge, button, element } from '../view/dom';
 import { type CellRole, isEmpty, isReply, roleOf, stateOf } from './cells';
 import { hostFor } from './host';
@@ -185,7 +185,7 @@ export class Frame {
       for (let at = index + 1; role === 'assistant' && roleOf(panel.chat.model.all[at]) === 'tool_execute'; at++) {
         const result = panel.chat.model.all[at];
         const error = stateOf(result).record?.error === true;
-        results.push(isEmpty(result) ? undefined : { text: resultText(result.getSource()), images: [], error });
+        results.push(isEmpty(result) ? undefined : readResult(result.getSource(), error));
       }
       const { record = {}, thinking = '' } = stateOf(shared);
       const block = { role: 'assistant' as const, text: shared.getSource(), thinking, record };

@@ -3,7 +3,7 @@ import type { ISessionContext } from '@jupyterlab/apputils';
 import type { Kernel } from '@jupyterlab/services';
 import { Debouncer } from '@lumino/polling';
 
-import { callKernel } from '../bridge';
+import { callKernel, KernelError, type Listeners } from '../bridge';
 import { messageOf } from '../view/dom';
 import type { Chat } from './chat';
 
@@ -11,6 +11,8 @@ export interface Choices {
   models: string[];
   default: string | null;
   reason: string | null;
+  /** The system's settings allow no other models. */
+  locked?: boolean;
 }
 
 interface Review {
@@ -65,8 +67,8 @@ export class ChatKernel {
     return this.current;
   }
 
-  async call<Result>(op: string, args: object = {}): Promise<Result> {
-    return callKernel<Result>(await this.get(), op, args);
+  async call<Result, Message = never>(op: string, args: object = {}, listeners?: Listeners<Message, never>): Promise<Result> {
+    return callKernel(await this.get(), op, args, listeners);
   }
 
   /** Load the magics and warm the engine up, once for each life of the kernel. It goes ahead of any cell run after it. */
@@ -79,13 +81,27 @@ export class ChatKernel {
           this.usable = true;
           chat.notices.clear('kernel');
           this.reviewSoon();
-          return this.loadChoices();
+          return this.loadChoices().then(() => this.warm());
         },
         error => {
+          if (current !== this.started || current.isDisposed) {
+            return;
+          }
           this.usable = false;
-          chat.notices.set('kernel', current === this.started && current.status === 'idle' ? messageOf(error) : '');
+          if (error instanceof KernelError && error.stopped) {
+            this.started = null;
+          } else {
+            chat.notices.set('kernel', messageOf(error));
+          }
         }
       );
+    }
+  }
+
+  /** Import what the chosen model needs ahead of the first question. */
+  warm(): void {
+    if (this.usable && this.current && !this.chat.context.isDisposed) {
+      callKernel(this.current, 'chat.warm', { model: this.chat.chosenModel }).catch(() => undefined);
     }
   }
 
@@ -94,7 +110,7 @@ export class ChatKernel {
       this.choices = await this.call<Choices>('models.choices');
       this.chat.notices.clear('settings');
     } catch (error) {
-      this.chat.notices.set('settings', this.usable && this.current?.status === 'idle' ? messageOf(error) : '');
+      this.chat.notices.set('settings', this.usable && !(error instanceof KernelError && error.stopped) ? messageOf(error) : '');
     }
     this.chat.changed.emit();
   }

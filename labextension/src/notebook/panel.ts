@@ -20,6 +20,7 @@ import { type Job, Turn } from './turn';
 export const MODEL_NAME = 'chatmd';
 /** Reaching the end of a longer chat means drawing all of it first. */
 const MOST_CELLS_TO_OPEN_AT_END = 200;
+const LONGEST_STOP_MS = 10_000;
 
 export class ChatModelFactory extends NotebookModelFactory {
   constructor(private readonly environment: Environment) {
@@ -163,21 +164,22 @@ export class ChatPanel extends NotebookPanel {
     }
     // Hooks run latest first, so this goes ahead of the document manager's question about unsaved changes.
     MessageLoop.installMessageHook(this, (_, message) => {
-      const busy = message.type === 'close-request' && this.chat.turns.length > 0;
+      const busy = message.type === 'close-request' && this.chat.turns.some(turn => turn.owner === this);
       if (busy) {
         void this.closeAfterTurns();
       }
       return !busy;
     });
     const cells = this.chat.model.all;
-    const last = cells.at(-1);
-    if (last && roleOf(last) === 'user' && isEmpty(last) && cells.length <= MOST_CELLS_TO_OPEN_AT_END) {
-      void this.edit(cells.length - 1);
+    const prompt = cells.findLastIndex(cell => roleOf(cell) === 'user' && isEmpty(cell));
+    if (prompt >= 0 && prompt < MOST_CELLS_TO_OPEN_AT_END) {
+      void this.edit(prompt);
     }
   }
 
   private async closeAfterTurns(): Promise<void> {
-    await this.chat.stop();
+    await Promise.race([this.chat.stop(), new Promise(go => setTimeout(go, LONGEST_STOP_MS))]);
+    [...this.chat.turns].forEach(turn => turn.fail(new Error('The kernel did not answer.')));
     await this.chat.disk.keep();
     this.close();
   }

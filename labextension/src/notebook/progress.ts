@@ -1,11 +1,13 @@
 /** What a running turn has produced so far, as blocks: this is what a save in mid-stream writes, and a crash leaves. */
 import { type BlockRecord, type Content, normalise, split } from '../format';
 import type { Frame } from '../protocol';
+import type { Outcome } from './comparison';
 
 interface Lane {
   model: string;
   text: string;
   thinking: string;
+  error?: string;
 }
 
 export class Progress {
@@ -27,6 +29,8 @@ export class Progress {
         lane.text += op.s;
       } else if (op.op === 'code') {
         lane.text += op.s ?? op.c;
+      } else if (op.op === 'end') {
+        lane.error = op.error;
       }
     }
   }
@@ -43,9 +47,10 @@ export class Progress {
   }
 
   /** For each model, in order. */
-  outcomes(): { model: string; blocks: Content[] }[] {
+  outcomes(): Outcome[] {
     return Array.from(this.lanes, (lane, index) => ({
       model: lane?.model ?? '',
+      error: lane?.error,
       blocks: lane ? this.blocks(lane, index ? [] : this.finished) : []
     }));
   }

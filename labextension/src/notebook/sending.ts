@@ -47,8 +47,9 @@ export function send(panel: ChatPanel, anchor: ISharedCell, models?: string[], a
     widget.rendered = true;
   }
   const next = index + 1 + replyAt(model, index + 1).length;
-  if (next === model.all.length) {
-    model.sharedModel.transact(() => model.sharedModel.addCell(newCell('user')), false);
+  const firstReplyAboveNotes = advance && next === index + 1 && roleOf(anchor) === 'user' && roleOf(model.all[next]) === 'note';
+  if (next === model.all.length || firstReplyAboveNotes) {
+    model.sharedModel.transact(() => model.sharedModel.insertCell(next, newCell('user')), false);
   }
   if (advance && roleOf(model.all[next]) === 'user' && isEmpty(model.all[next])) {
     void panel.edit(next);

@@ -9,7 +9,6 @@ import { button, element } from '../view/dom';
 import { stateOf } from './cells';
 import type { Chat } from './chat';
 import { outcomesOf } from './comparison';
-import { chosenModel } from './dialogs';
 import { Commands } from './ids';
 import type { ChatPanel } from './panel';
 
@@ -44,13 +43,12 @@ function modelPicker(panel: ChatPanel, commands: CommandRegistry): Widget {
   select.setAttribute('aria-label', 'Model');
   let drawn = '';
   const draw = () => {
-    const { models, default: usual, reason } = chat.kernel.choices;
-    const chosen = chosenModel(chat);
+    const { models, default: usual, reason, locked } = chat.kernel.choices;
+    const chosen = chat.chosenModel;
     const options = [
       [usual ? `${usual} (default)` : reason ? 'No model yet' : 'Default model', ''],
       ...[...new Set([...models, chosen])].filter(Boolean).map(name => [name, name]),
-      ['Other model…', OTHER],
-      ['Add model…', ADD]
+      ...(locked ? [] : [['Other model…', OTHER], ['Add model…', ADD]])
     ];
     if (drawn !== (drawn = JSON.stringify(options))) {
       select.replaceChildren(...options.map(([text, value]) => new Option(text, value)));

@@ -134,7 +134,8 @@ export class Turn {
     }
   }
 
-  private fail(error: unknown): void {
+  /** End the turn with what has come so far. */
+  fail(error: unknown): void {
     const text = this.stopped && error instanceof KernelError && error.stopped ? undefined : messageOf(error);
     const outcomes = this.progress.outcomes();
     if (this.phase !== 'over') {
@@ -156,6 +157,8 @@ export class Turn {
   }
 
   private async reply(question: string): Promise<unknown> {
+    // JupyterLab refuses to run a cell while an input() waits. Here that cell would only queue, as behind any other.
+    this.kernel!.hasPendingInput = false;
     if (question === 'text') {
       return this.handOver().catch(error => this.fail(error));
     }

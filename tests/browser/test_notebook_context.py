@@ -1,0 +1,115 @@
+"""Python cells, variables and tools in a chat notebook."""
+
+import re
+
+from playwright.sync_api import expect
+
+from support.chat_notebook import ChatNotebook
+from support.scripted import Call, Gate
+
+PLOT = "from PIL import Image\nprint('drawn')\nImage.new('RGB', (8, 8), 'red')"
+ADD = 'def add(a: int, b: int):\n    "Add two numbers."\n    return a + b\n%chat tool add'
+
+
+def python(*sources):
+    return "".join(f"# %% python\n```python\n{source}\n```\n\n" for source in sources)
+
+
+def run(chat, index):
+    chat.select(index)
+    chat.page.keyboard.press("Control+Enter")
+    expect(chat.cell(index).locator(".jp-InputPrompt")).to_have_text(re.compile(r"\d"))
+
+
+def test_outputs_plots_and_variables_go_along_unless_hidden(lab, server):
+    chat = ChatNotebook.open(lab, python(PLOT, "secret = [4, 2]\nprint('private')") + "# %% user\n")
+    run(chat, 0)
+    run(chat, 1)
+    chat.press(1, "Hide")
+    expect(chat.cell(1)).to_contain_text("Hidden from the model")
+    chat.edit(2, "What is [#var](secret)?")
+
+    chat.press(2, "Show request")
+    dialog = lab.page.locator(".jp-Dialog")
+    for words in ("Nothing was sent", "tokens", "drawn", "image/png", "[4, 2]"):
+        expect(dialog).to_contain_text(words)
+    expect(dialog).not_to_contain_text("private")
+    dialog.get_by_role("button", name="Close").last.click()
+    assert not server.requests
+
+    server.say("A list.")
+    chat.press(2, "Send")
+    chat.until_saved(lambda blocks: len(blocks) == 7)
+    (request,) = server.requests
+    assert len(request.images) == 1
+    assert "drawn" in request.prompt and "[4, 2]" in request.prompt and "private" not in request.prompt
+    _, output, hidden, _, prompt, *_ = chat.blocks()
+    (plot,) = (lab.folder / "cmdassets").glob("*.png")
+    assert output.text == f"```stdout\ndrawn\n```\n![output](cmdassets/{plot.name})"
+    assert hidden.record == {"hidden": True}
+    assert "[4, 2]" in (lab.folder / prompt.record["vars"]["secret"][0]).read_text()
+
+    copy = ChatNotebook.open(lab, chat.file.read_text(), "copy.chat.md")
+    expect(copy.cell(0).locator(".jp-OutputArea img")).to_have_js_property("naturalWidth", 8)
+    expect(copy.cell(1)).to_contain_text("Hidden from the model")
+
+
+def test_an_error_is_explained_with_an_approved_tool_call_and_the_fix_is_run(lab, server):
+    frame = "import pandas as pd\ndf = pd.DataFrame({'price': [1, 2]})"
+    chat = ChatNotebook.open(lab, python(frame, ADD, "df['cost'].sum()"))
+    for index in range(3):
+        run(chat, index)
+    server.say("Let me check.", Call("add", {"a": 1, "b": 2}))
+    server.say("Use this:\n\n```python\nprint(df['price'].sum())\n```")
+    chat.press(2, "Explain and fix")
+    expect(chat.cell(4).locator(".chatmd-call")).to_contain_text("add")
+    assert "KeyError" in server.requests[0].prompt and "\x1b" not in server.requests[0].prompt
+    chat.press(4, "Approve")
+    chat.expect_roles("python", "python", "python", "user", "assistant", "tool_execute", "assistant", "user")
+    assert "3" in str(server.requests[1].results)
+    expect(chat.cell(4).locator(".chatmd-call")).to_contain_text("Done")
+    chat.press(6, "Run")
+    expect(chat.cell(7).locator(".jp-OutputArea")).to_have_text("3")
+    chat.save()
+    assert [block.text for block in chat.blocks()[-3:]] == [
+        "```python\nprint(df['price'].sum())\n```",
+        "```stdout\n3\n```",
+        "",
+    ]
+
+    server.say(Call("add", {"a": 5, "b": 5}), Call("add", {"a": 6, "b": 6}))
+    chat.edit(-1, "More")
+    lab.page.keyboard.press("Shift+Enter")
+    chat.press(9, "Deny")
+    expect(chat.cell(9).locator(".chatmd-call").last).to_contain_text("Waiting for you")
+    chat.toolbar_button("stop").click()
+    chat.until_saved(lambda blocks: [block.role for block in blocks[-3:]] == ["tool_execute", "tool_execute", "user"])
+    chat.select(8)
+    lab.page.keyboard.press("z")
+    expect(chat.cells).to_have_count(10)
+    lab.page.keyboard.press("Shift+z")
+    server.say("Fine.")
+    chat.edit(-1, "Go on")
+    lab.page.keyboard.press("Shift+Enter")
+    chat.until_saved(lambda blocks: blocks[-2].text == "Fine.")
+    assert len(server.requests[-1].results) >= 2
+    assert not server.rejected
+
+
+def test_an_empty_last_tool_block_runs_its_call_and_a_dying_kernel_loses_no_result(lab, server):
+    call = (
+        '<tool_call>\n<tool_name>add</tool_name>\n<param name="a">20</param>\n<param name="b">22</param>\n</tool_call>'
+    )
+    chat = ChatNotebook.open(lab, f"{python(ADD)}# %% user\nSum?\n\n# %% assistant\n{call}\n\n# %% tool_execute\n")
+    run(chat, 0)
+    server.say("It is 42", Gate())
+    chat.press(3, "Run the call")
+    chat.panel.get_by_role("button", name="Approve").click()
+    expect(chat.panel).to_contain_text("It is 42")
+    lab.page.evaluate("jupyterapp.shell.currentWidget.sessionContext.restartKernel()")
+    chat.until_saved(lambda blocks: blocks[-2].text == "It is 42")
+    assert [block.role for block in chat.blocks()[-4:]] == ["assistant", "tool_execute", "assistant", "user"]
+    assert "42" in chat.blocks()[-3].text
+    run(chat, 0)
+    expect(chat.cell(0)).not_to_contain_text("UsageError")
+    expect(chat.cell(0).locator(".jp-OutputArea")).to_contain_text("add")

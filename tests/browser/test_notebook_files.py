@@ -1,0 +1,174 @@
+"""A chat notebook and its file: opening, saving, and following the disk."""
+
+import base64
+import json
+from pathlib import Path
+
+from playwright.sync_api import expect
+
+from support.chat_notebook import ChatNotebook
+
+CASES = json.loads((Path(__file__).parents[1] / "fixtures" / "format-cases.json").read_bytes())["cases"]
+RECORD = '<!-- chatmd {"model": "m", "stop": "end", "input_tokens": 400, "output_tokens": 21, "cost": 0.5} -->'
+EVERY_ROLE = (
+    '\ufeff# Title ![](http://127.0.0.1:9/title.png)\r\nmaxTokens="400"\r\n\r\n'
+    "# %% settings\r\n[a]\r\n"
+    "# %% system\r\nBe brief.\r\n\r\n"
+    "# %% note\n# See ![](http://127.0.0.1:9/note.png)\n\n"
+    "# %% python\r\n```python\r\nprint(1)\r\n```\r\n\r\n"
+    "# %% python_output\r\n```stdout\r\n1\r\n```\r\n![](http://127.0.0.1:9/plot.png)\r\n\r\n"
+    "#%% User  \r\n\r\nFirst question\r\n\r\n\r\n"
+    "# %% assistant\r\n<tool_call><tool_name>look</tool_name></tool_call>\r\n"
+    "# %% tool_execute\r\n<tool_result>seen</tool_result>\r\n"
+    f"# %% assistant\r\nAn answer\r\n# %% asistant\r\n{RECORD}\r\n\r\n"
+    "# %% assistant"
+)
+TALK = f"# %% user\nOne\n\n# %% assistant\nAlpha\n\nBeta\n{RECORD}\n\n# %% user\nTwo\n"
+
+
+def test_opening_shows_every_role_and_changes_and_sends_nothing(lab, server):
+    remote = []
+    lab.page.route("http://127.0.0.1:9/**", lambda route: (remote.append(route.request.url), route.abort()))
+    lab.start()
+    (lab.folder / "talk.chat.md").write_bytes(EVERY_ROLE.encode())
+    lab.command("filebrowser:refresh")
+    lab.page.locator(".jp-DirListing-item", has_text="talk.chat.md").dblclick()
+    chat = ChatNotebook(lab, "talk.chat.md")
+    roles = "preamble settings system note python user assistant tool_execute assistant assistant"
+    chat.expect_roles(*roles.split())
+    lab.kernel_idle()
+    expect(lab.page.locator(".jp-Dialog")).to_have_count(0)
+    expect(chat.cell(0)).to_contain_text('maxTokens="400"')
+    expect(chat.cell(4).locator(".jp-OutputArea")).to_contain_text("1")
+    expect(chat.cell(6).locator(".chatmd-call")).to_contain_text("look")
+    expect(chat.cell(7).locator(".jp-InputPlaceholder")).to_be_visible()
+    expect(chat.cell(8).locator(".chatmd-warning")).to_contain_text("Line 34")
+    expect(chat.toolbar_button("totals")).to_have_text("421 tokens · $0.50")
+    assert not chat.is_dirty()
+    chat.save()
+    assert chat.file.read_bytes() == EVERY_ROLE.encode()
+
+    chat.edit(5, "Edited\n# %% assistant")
+    chat.save()
+    assert chat.file.read_bytes() == EVERY_ROLE.replace("First question", "Edited\r\n\\# %% assistant").encode()
+    assert (server.requests, remote) == ([], [])
+
+    lab.open("talk.chat.md", factory="Editor")
+    expect(lab.page.locator(".jp-FileEditor")).to_contain_text("#%% User")
+    (lab.folder / "plain.md").write_text("# %% user\n")
+    lab.command("docmanager:open", path=lab.path("plain.md"))
+    expect(lab.page.locator(".jp-FileEditor")).to_have_count(2)
+
+
+def test_every_case_of_the_format_is_saved_as_it_was_read(lab):
+    ChatNotebook.open(lab)
+    files = [case["text"].encode() for case in CASES if case["text"]]
+    files += [("\ufeff" + TALK).encode(encoding) for encoding in ("utf-16-le", "utf-16-be")]
+    encoded = [base64.b64encode(data).decode() for data in files]
+    through = """files => files.map(file => {
+        const { model } = jupyterapp.shell.currentWidget.context;
+        model.fromString(file);
+        return model.toString();
+    })"""
+    assert [base64.b64decode(one) for one in lab.page.evaluate(through, encoded)] == files
+
+
+def test_cell_commands_rename_save_as_and_reload_leave_a_right_file(lab):
+    chat = ChatNotebook.open(lab, TALK)
+    keys = lab.page.keyboard
+    chat.edit(1)
+    keys.press("Home")
+    keys.press("Control+Shift+Minus")
+    chat.save()
+    chat.expect_file(("user", "One"), ("assistant", "Alpha"), ("assistant", "Beta"), ("user", "Two"))
+    assert [block.record.get("input_tokens") for block in chat.blocks()] == [None, None, 400, None]
+
+    chat.select(2)
+    lab.command("notebook:merge-cell-above")
+    chat.save()
+    assert chat.file.read_text() == TALK
+
+    chat.select(2)
+    keys.press("Control+Shift+ArrowUp")
+    chat.cell(0).get_by_label("Role of the cell").select_option("System")
+    chat.cell(1).get_by_label("Role of the cell").select_option("Python")
+    chat.select(2)
+    keys.press("b")
+    chat.edit(3, "Three")
+    chat.select(3)
+    keys.press("m")
+    chat.save()
+    saved = [("system", "One"), ("python", "```python\nTwo\n```"), ("assistant", "Alpha\n\nBeta"), ("note", "Three")]
+    chat.expect_file(*saved)
+
+    lab.page.evaluate("jupyterapp.shell.currentWidget.context.rename('new.chat.md')")
+    chat.name = "new.chat.md"
+    workspace = f"{lab.server.url}/lab/api/workspaces/{lab.folder.name}?token={lab.server.token}"
+    lab.until(lambda: lab.path("new.chat.md") in lab.page.request.get(workspace).text())
+    lab.page.reload()
+    lab.restored()
+    chat.expect_roles("system", "python", "assistant", "note")
+    expect(lab.page.locator(".jp-Dialog")).to_have_count(0)
+
+    chat.edit(3, "![](cmdassets/a.png)")
+    (lab.folder / "cmdassets").mkdir()
+    (lab.folder / "cmdassets" / "a.png").write_bytes(b"\x89PNG")
+    (lab.folder / "sub").mkdir()
+    lab.page.evaluate("void jupyterapp.commands.execute('docmanager:save-as')")
+    lab.page.locator(".jp-Dialog input").fill(lab.path("sub/copy.chat.md"))
+    keys.press("Enter")
+    lab.until((lab.folder / "sub" / "cmdassets" / "a.png").exists)
+    assert ChatNotebook(lab, "sub/copy.chat.md").texts() == [*saved[:3], ("note", "![](cmdassets/a.png)")]
+
+
+def test_the_notebook_follows_the_disk_and_drops_no_edit(lab):
+    chat = ChatNotebook.open(lab, TALK)
+    chat.edit(2)
+    grown = "# %% system\nNew\n\n" + TALK.replace("Beta", "Beta and more")
+    chat.file.write_text(grown)
+    expect(chat.cell(2)).to_contain_text("Beta and more")
+    expect(chat.cell(3).locator(".cm-content")).to_be_focused()
+    assert not chat.is_dirty()
+
+    lab.page.keyboard.type(", typed here")
+    chat.file.write_text(grown.replace("One", "One, from disk"))
+    chat.save()
+    rest = ("user", "One, from disk"), ("assistant", "Alpha\n\nBeta and more")
+    chat.expect_file(("system", "New"), *rest, ("user", "Two, typed here"))
+
+    lab.page.keyboard.type("!")
+    chat.file.write_text(chat.file.read_text().replace("typed here", "typed there"))
+    expect(chat.panel.locator(".chatmd-banner")).to_contain_text("changed on disk too")
+    expect(chat.cell(3)).to_contain_text("Your version")
+    chat.save()
+    chat.expect_file(("system", "New"), *rest, ("user", "Two, typed here!"), ("user", "Two, typed there"))
+
+    chat.file.write_bytes(b"# %% user\ncaf\xe9\n")
+    expect(chat.panel.locator(".chatmd-banner")).to_contain_text("Line 2 is not UTF-8")
+    chat.file.write_text("")
+    chat.expect_roles("user")
+    chat.file.unlink()
+    expect(chat.panel.locator(".chatmd-banner")).to_contain_text("gone from the disk")
+    chat.edit(0, "Again")
+    chat.save()
+    chat.expect_file(("user", "Again"))
+
+
+def test_a_file_that_is_too_large_or_not_utf8_is_refused_and_left_alone(lab):
+    stored = lab.server.config / "lab" / "user-settings" / "chatmd-jupyter" / "notebook.jupyterlab-settings"
+    stored.parent.mkdir(exist_ok=True)
+    stored.write_text('{"maxFileMegabytes": 1}')
+    try:
+        lab.start()
+    finally:
+        stored.unlink()
+    for data, words in (
+        (b"# %% user\nfine\ncaf\xe9\n", "Line 3 is not UTF-8"),
+        (b"# %% user\n" + b"word " * 250_000, "limit of 1 MB"),
+    ):
+        (lab.folder / "bad.chat.md").write_bytes(data)
+        lab.command("docmanager:open", path=lab.path("bad.chat.md"))
+        expect(lab.page.locator(".jp-Dialog")).to_contain_text(words)
+        lab.page.keyboard.press("Enter")
+        expect(lab.page.locator(".chatmd-Notebook")).to_have_count(0)
+        assert (lab.folder / "bad.chat.md").read_bytes() == data

@@ -1,0 +1,154 @@
+"""Asking in a chat notebook."""
+
+import tomllib
+
+from playwright.sync_api import expect
+
+from support.chat_notebook import ChatNotebook
+from support.lab import Lab
+from support.scripted import Fail, Gate, Think
+
+
+def test_a_new_chat_is_asked_and_reworked_with_the_keyboard_alone(lab, server):
+    lab.start()
+    lab.page.locator(".jp-LauncherCard", has_text="Chat").click()
+    chat, keys = ChatNotebook(lab, "untitled.chat.md"), lab.page.keyboard
+    server.say(Think("Hm."), "Here:\n\n```python\nfirst = 1\n", gate := Gate(), "second = 2\n```\n# %% user\nDone.")
+    chat.ask("Show me {x} for $5")
+    expect(chat.cell(1).locator(".chatmd-card")).to_contain_text("first = 1")
+    expect(chat.cell(2).locator(".cm-content")).to_be_focused()
+    keys.type("Next")
+    chat.save()
+    assert chat.texts()[1:] == [("assistant", "Here:\n\n```python\nfirst = 1"), ("user", "Next")]
+    assert chat.blocks()[1].record["stop"] == "incomplete"
+
+    gate.open()
+    reply = "Here:\n\n```python\nfirst = 1\nsecond = 2\n```\n# %% user\nDone."
+    chat.expect_file(("user", "Show me {x} for $5"), ("assistant", reply), ("user", "Next"))
+    assert (chat.blocks()[1].thinking, chat.blocks()[1].record["stop"]) == ("Hm.", "end")
+    expect(chat.cell(2).locator(".cm-content")).to_be_focused()
+
+    for key in ("Escape", "ArrowUp", "Enter", "Control+a"):
+        keys.press(key)
+    keys.type("Edited")
+    keys.press("Shift+Enter")
+    expect(chat.cell(1).locator(".chatmd-prose")).to_have_text("Edited")
+    server.say("Second")
+    keys.press("Shift+Enter")
+    rest = ("user", "Next"), ("assistant", "Second"), ("user", "")
+    chat.expect_file(("user", "Show me {x} for $5"), ("assistant", "Edited"), *rest)
+    assert server.requests[1].turns == [("user", "Show me {x} for $5"), ("assistant", "Edited"), ("user", "Next")]
+
+    server.say("Anew")
+    for key in ("Escape", *["ArrowUp"] * 4, "Shift+Enter"):
+        keys.press(key)
+    chat.expect_file(("user", "Show me {x} for $5"), ("assistant", "Anew"), *rest)
+    assert server.requests[2].turns == [("user", "Show me {x} for $5")]
+    keys.press("z")
+    chat.save()
+    chat.expect_file(("user", "Show me {x} for $5"), ("assistant", "Edited"), *rest)
+
+
+def test_each_way_of_sending_sends_once_and_a_failure_keeps_the_old_reply(lab, server):
+    chat = ChatNotebook.open(lab, "\ufeff# %% user\r\nHi\r\n".encode("utf-16-le"))
+    ways = [
+        lambda: chat.cell(0).get_by_role("button", name="Send").dblclick(),
+        lambda: chat.toolbar_button("run").click(),
+        lambda: lab.command("notebook:run-cell"),
+        lambda: lab.command("runmenu:run"),
+        lambda: chat.press(1, "Ask again"),
+    ]
+    for number, way in enumerate(ways):
+        server.say(f"Reply {number}")
+        chat.select(0)
+        way()
+        chat.expect_file(("user", "Hi"), ("assistant", f"Reply {number}"), ("user", ""))
+        chat.answered()
+    assert chat.file.read_bytes().startswith("\ufeff# %% user\r\nHi\r\n\r\n# %% assistant\r\n".encode("utf-16-le"))
+    lab.command("notebook:render-all-markdown")
+
+    server.say(Fail(401))
+    chat.press(1, "Ask again")
+    expect(chat.cell(0).get_by_role("alert")).to_contain_text("401")
+    expect(chat.cell(1)).to_contain_text("Reply 4")
+    server.say("Kept", Gate(), "never")
+    chat.press(0, "Try again")
+    expect(chat.cell(1)).to_contain_text("Kept")
+    chat.toolbar_button("stop").click()
+    chat.expect_file(("user", "Hi"), ("assistant", "Kept"), ("user", ""))
+    assert chat.blocks()[1].record["stop"] == "stopped"
+    assert len(server.requests) == len(ways) + 2
+
+
+def test_a_prompt_waits_for_a_busy_kernel_and_its_stop_interrupts_nothing(lab, server):
+    code = "import os, time\nwhile not os.path.exists('go'): time.sleep(0.02)\nprint('finished')"
+    chat = ChatNotebook.open(lab, f"# %% python\n{code}\n\n# %% user\n")
+    chat.select(0)
+    lab.page.keyboard.press("Shift+Enter")
+    chat.ask("Well?")
+    for stop in (chat.cell(1).get_by_role("button", name="Stop"), chat.toolbar_button("stop")):
+        expect(chat.cell(1)).to_contain_text("Waiting for the kernel, which is busy")
+        stop.click()
+        chat.answered()
+        chat.press(1, "Send")
+    server.say("Yes")
+    server.say("Also")
+    chat.ask("And?")
+    expect(chat.cell(2)).to_contain_text("Waiting for the reply before it")
+    (lab.folder / "go").touch()
+    output = ("python_output", "```stdout\nfinished\n```")
+    replies = ("user", "Well?"), ("assistant", "Yes"), ("user", "And?"), ("assistant", "Also"), ("user", "")
+    chat.expect_file(("python", code), output, *replies)
+    assert len(server.requests) == 2
+    assert "finished" in server.requests[0].prompt
+    assert ("assistant", "Yes") in server.requests[1].turns
+
+
+def test_the_picker_chooses_the_model_and_adds_one(lab, server):
+    chat = ChatNotebook.open(lab)
+    picker = chat.panel.get_by_label("Model", exact=True)
+    expect(picker).to_contain_text("chat (default)")
+    picker.select_option("anthropic")
+    chat.edit(1, "Hi")
+    lab.page.keyboard.press("Shift+Enter")
+    chat.until_saved(lambda blocks: len(blocks) == 3)
+    assert chat.file.read_text().startswith('model="anthropic"\n\n# %% user\nHi\n')
+    assert server.requests[0].path.endswith("/messages")
+
+    server.key = "right-key"
+    picker.select_option(label="Add model…")
+    dialog = lab.page.locator(".jp-Dialog")
+    dialog.get_by_label("Provider").select_option(index=2)
+    for label, value in {
+        "Base URL": f"{server.url}/v1",
+        "API key": "wrong",
+        "Model": "tiny",
+        "Name in": "mine",
+    }.items():
+        dialog.locator("label", has_text=label).last.locator("input").fill(value)
+    dialog.get_by_role("button", name="Try and save").click()
+    expect(dialog.locator("[data-failed]")).to_contain_text("401")
+    dialog.get_by_label("API key").fill("right-key")
+    lab.page.keyboard.press("Enter")
+    expect(dialog).to_have_count(0)
+    assert tomllib.loads((lab.server.config / "chatmd.toml").read_text())["models"]["mine"]["model"] == "tiny"
+    expect(picker.locator("option:checked")).to_contain_text("mine")
+    chat.edit(-1, "Again")
+    lab.page.keyboard.press("Shift+Enter")
+    chat.until_saved(lambda blocks: len(blocks) == 5)
+    assert server.requests[-1].json["model"] == "tiny"
+    assert "right-key" not in chat.file.read_text()
+
+
+def test_notebook_7_opens_a_chat_from_its_file_list(lab, server):
+    (lab.folder / "talk.chat.md").write_text("# %% user\n")
+    lab.page.goto(f"{lab.server.url}/tree/{lab.folder.name}?token={lab.server.token}")
+    with lab.page.expect_popup() as opened:
+        lab.page.locator(".jp-DirListing-item", has_text="talk.chat.md").dblclick()
+    chat = ChatNotebook(Lab(opened.value, lab.server, lab.folder), "talk.chat.md")
+    try:
+        server.say("Hello")
+        chat.ask("Hi")
+        chat.expect_file(("user", "Hi"), ("assistant", "Hello"), ("user", ""))
+    finally:
+        opened.value.close()
