@@ -18,9 +18,10 @@ from chatmd_jupyter.errors import ChatError
 from chatmd_jupyter.files.atomic import remove_leftovers, require_writable
 from chatmd_jupyter.files.draft import Edit, drafted
 from chatmd_jupyter.files.lock import turn_lock
+from chatmd_jupyter.files.swap import replace_unless_changed
 from chatmd_jupyter.files.triggers import Outline
 from chatmd_jupyter.files.versions import Version, version_of
-from chatmd_jupyter.files.writer import Writer, replace_unless_changed
+from chatmd_jupyter.files.writer import Writer
 
 AnyPath = str | os.PathLike[str]
 
@@ -90,7 +91,7 @@ class FileTurn:
         opened = version
         if (new_data := encode(prepared.document)) != data:
             with self._as_chat_error():
-                opened = replace_unless_changed(self.path, new_data, version)
+                opened = replace_unless_changed(self.path, data, new_data, version)
         if opened is None:
             raise ChatError(f"{self.path.name} changed while its turn was being prepared. Nothing was sent; try again.")
         writer = Writer(self.path, prepared.document, opened)
@@ -114,7 +115,7 @@ class FileTurn:
                 if isinstance(event, Ended):
                     self._ended(event.reply, writer)
             if opened != version:
-                self._take_back(opened, None if version is None else data)
+                self._take_back(opened, new_data, None if version is None else data)
 
     def _ended(self, reply: Reply, writer: Writer) -> Ended:
         self.gone, self.unsaved = writer.gone, bool(writer.failure and reply.transcript)
@@ -128,15 +129,15 @@ class FileTurn:
         self.reply = reply
         return Ended(reply)
 
-    def _take_back(self, opened: Version, data: bytes | None) -> None:
+    def _take_back(self, opened: Version, written: bytes, found: bytes | None) -> None:
         """If the turn has added nothing to what we wrote to open it, leave the file as it was found."""
         with suppress(OSError):
             if version_of(self.path) != opened:
                 return
-            if data is None:
+            if found is None:
                 self.path.unlink()
             else:
-                replace_unless_changed(self.path, data, opened)
+                replace_unless_changed(self.path, written, found, opened)
 
     @contextmanager
     def _as_chat_error(self) -> Iterator[None]:

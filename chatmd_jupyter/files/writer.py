@@ -6,18 +6,17 @@ writes over a byte of the user's.
 """
 
 import os
-import sys
 from collections.abc import Sequence
-from contextlib import ExitStack, suppress
 from pathlib import Path
 from time import monotonic, sleep
 
 from chatmd_jupyter.document.model import Document
 from chatmd_jupyter.document.text import decode, loads
 from chatmd_jupyter.errors import ChatError
-from chatmd_jupyter.files.atomic import move_into_place, require_writable, staged, write_atomically
+from chatmd_jupyter.files.atomic import require_writable
 from chatmd_jupyter.files.draft import Edit
 from chatmd_jupyter.files.place import Cut, Place, opening
+from chatmd_jupyter.files.swap import replace_unless_changed
 from chatmd_jupyter.files.versions import Version, read_at_rest, version_of
 
 # In the middle of an editor's save the file is missing or empty, which must not be taken for a deletion.
@@ -94,7 +93,7 @@ class Writer:
         deadline = monotonic() + _GRACE_SECONDS
         while True:
             if found := self._find():
-                cut, version = found
+                cut, data, version = found
                 place = self._place
                 for edit in self._pending:
                     cut, place = cut.edited(edit, place.mark), place.after(edit)
@@ -102,7 +101,7 @@ class Writer:
                     # Before the first tokens, the cut is not the file's text but what it will be round them.
                     self._version, self._at_end = version, bool(place.role) and not cut.rest
                     return
-                if new := replace_unless_changed(self._path, str(cut).encode(self._encoding), version):
+                if new := replace_unless_changed(self._path, data, str(cut).encode(self._encoding), version):
                     self._version, self._at_end = new, not cut.rest
                     return
                 deadline = monotonic() + _GRACE_SECONDS
@@ -113,7 +112,7 @@ class Writer:
             else:
                 sleep(0.05)
 
-    def _find(self) -> tuple[Cut, Version] | None:
+    def _find(self) -> tuple[Cut, bytes, Version] | None:
         try:
             data, version = read_at_rest(self._path, trusted=self._version)
         except (FileNotFoundError, NotADirectoryError):
@@ -122,32 +121,8 @@ class Writer:
         if not (cut := self._place.find(loads(text))):
             return None
         self._encoding, self._newline = encoding, cut.newline
-        return cut, version
+        return cut, data, version
 
 
 def _open_existing(name: str, flags: int) -> int:
     return os.open(name, flags & ~os.O_CREAT)
-
-
-def replace_unless_changed(path: Path, data: bytes, known: Version | None) -> Version | None:
-    """Replace the file if it is still the `known` version, and return the new one. None if somebody was faster."""
-    with ExitStack() as stack:
-        copy = stack.enter_context(staged(path, data))
-        new = Version.of(copy.stat())
-        old = None
-        if sys.platform != "win32":  # There, an editor that has the file open makes the rename wait.
-            with suppress(FileNotFoundError):
-                old = stack.enter_context(path.open("rb"))
-        if version_of(path) != known:
-            return None
-        move_into_place(copy, path)
-        if old is None or (seen := Version.of(os.fstat(old.fileno()))) == known:
-            return new
-        # An editor began to save between the look and the rename, into the file that has just lost its name.
-        earlier = known
-        while seen != earlier:
-            sleep(0.05)
-            earlier, seen = seen, Version.of(os.fstat(old.fileno()))
-        if version_of(path) == new:
-            write_atomically(path, old.read())
-        return None

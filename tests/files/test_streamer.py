@@ -11,6 +11,7 @@ import chatmd_jupyter as cm
 from chatmd_jupyter.document.text import read
 from chatmd_jupyter.engine.options import Options
 from chatmd_jupyter.files.streamer import answer, ask
+from support.lab import until
 from support.scripted import Call, Cut, Fail, Gate, Stop, Think
 
 OPEN = "# %% user\nWhy?\n\n# %% assistant\n"
@@ -43,7 +44,8 @@ class Stream:
 
 
 def edit(path, old, new):
-    assert old in (text := path.read_text())
+    text = path.read_text()
+    assert old in text
     path.write_text(text.replace(old, new))
 
 
@@ -96,7 +98,7 @@ def test_random_edits_between_steps_lose_no_character_and_double_no_token(server
                 text, key = path.read_text(), chr(0x4E00 + len(typed))
                 typed.append(key)
                 anchor = chance.choice(["Title", "Before", "Seed", " w3.", None, None])
-                if anchor is None or anchor == " w3." and step == 0:
+                if anchor is None or (anchor == " w3." and step == 0):
                     text += chance.choice([key, f"\n{key}\n", f"\n\n# %% user\n{key}", f"\n# %% note\n{key}\n"])
                 else:
                     text = text.replace(anchor, anchor + key, 1)
@@ -112,6 +114,29 @@ def test_random_edits_between_steps_lose_no_character_and_double_no_token(server
 
     with ThreadPoolExecutor(len(gates)) as pool:
         list(pool.map(play, gates))
+
+
+@pytest.mark.parametrize("mode", ["a", "r+"])
+def test_a_save_that_began_before_a_rewrite_and_ends_after_it_is_kept(server, chat, mode):
+    server.say("One", first := Gate(), " two", second := Gate(), " three")
+    stream = Stream(chat).until("One")
+    edit(chat, "One", "One\n# %% user\n")
+    saved = "Typed" if mode == "a" else f"Title\n{chat.read_text()}Typed"
+    editor = chat.open(mode)
+
+    def finish_saving():
+        until(lambda: "One two" in chat.read_text())
+        with editor:
+            editor.write(saved)
+
+    with ThreadPoolExecutor(1) as pool:
+        saving = pool.submit(finish_saving)
+        first.open()
+        stream.until("One two")
+        saving.result()
+    second.open()
+    assert stream.finish().whole
+    assert blocks(chat) == [("user", "Why?"), ("assistant", "One two three"), ("user", "Typed")]
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-"""What a prompt would send, for its chips in JupyterLab. Files are read here; nothing is sent, and no name evaluated."""
+"""What a prompt would send, for its chips in JupyterLab. Files are read; nothing is sent, and no name evaluated."""
 
 from pathlib import Path
 from typing import Any

@@ -68,11 +68,7 @@ export function promptInEditor(widget: IDocumentWidget<FileEditor>): PromptAt {
 
 /** A path as the target of a Markdown link. */
 export function linkTarget(path: string): string {
-  return path.replace(/[\s()<>#?%\\&"]/g, found => (/[()]/.test(found) ? escapeByte(found) : encodeURIComponent(found)));
-}
-
-function escapeByte(character: string): string {
-  return `%${character.charCodeAt(0).toString(16).toUpperCase()}`;
+  return path.replace(/[\s<>#?%\\&"]/g, encodeURIComponent).replaceAll('(', '%28').replaceAll(')', '%29');
 }
 
 /** Put `links` at `at`, or over the selection, apart from the words round them and never on a marker's line. */

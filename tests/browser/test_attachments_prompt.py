@@ -1,0 +1,89 @@
+"""Attaching files in JupyterLab: paste, drop, path completion and chips."""
+
+import base64
+import io
+
+from PIL import Image
+from playwright.sync_api import expect
+
+from chatmd_jupyter.document.assets import store
+
+COPY_IMAGE = """async data => {
+  const blob = await (await fetch(`data:image/png;base64,${data}`)).blob();
+  await navigator.clipboard.write([new ClipboardItem({ 'image/png': blob })]);
+}"""
+
+
+def paste_image(lab):
+    Image.new("RGB", (8, 8), "red").save(buffer := io.BytesIO(), "PNG")
+    lab.page.evaluate(COPY_IMAGE, base64.b64encode(buffer.getvalue()).decode())
+    lab.page.keyboard.press("Control+v")
+    (image,) = lab.until(lambda: list(lab.folder.glob("cmdassets/*.png")))
+    assert store(lab.folder, image.read_bytes(), "png") == f"cmdassets/{image.name}"
+    return f"![image](cmdassets/{image.name})"
+
+
+def drag(lab, name, target):
+    lab.command("filebrowser:refresh")
+    lab.page.locator(".jp-DirListing-itemText", has_text=name).hover()
+    box, mouse = target.locator(".cm-line").last.bounding_box(), lab.page.mouse
+    mouse.down()
+    mouse.move(box["x"] + box["width"] - 40, box["y"] + box["height"] - 6, steps=8)
+    mouse.up()
+
+
+def complete(lab, typed, choice):
+    lab.page.keyboard.type(typed, delay=10)
+    expect(lab.page.locator(".chatmd-paths [aria-selected]")).to_have_text(choice)
+    lab.page.keyboard.press("Tab")
+
+
+def make_files(folder):
+    (folder / "data").mkdir()
+    (folder / "data" / "rows (1).csv").write_text("a,b\n1,2\n")
+    (folder / "my notes.txt").write_text("remember the milk")
+
+
+def test_a_chat_prompt_takes_attachments_and_shows_what_will_be_sent(lab, server):
+    make_files(lab.folder)
+    (lab.folder / ".env").write_text("KEY=1")
+    lab.open("a.chat.md", "# %% user\nSee [#file](.env), `[#file](code.py)` and [#file](gone.py)\n")
+    chips, cell = lab.page.locator(".chatmd-chip"), lab.page.locator("[data-chatmd-role=user]").first
+    expect(chips).to_contain_text(["credentials", "no such file"])
+    assert server.requests == []
+
+    cell.locator(".jp-InputArea").dblclick()
+    cell.locator(".cm-content").click()
+    lab.page.keyboard.press("Control+a")
+    complete(lab, "Read [#file](da", "data/")
+    complete(lab, "ro", "rows (1).csv")
+    link = paste_image(lab)
+    expect(cell.locator(".cm-content")).to_contain_text(link)
+    drag(lab, "my notes.txt", cell.locator(".cm-content"))
+    expect(chips).to_contain_text(["text · 8 bytes", "image", "text · 17 bytes"])
+
+    lab.page.keyboard.press("Shift+Enter")
+    (request,) = lab.until(lambda: server.requests, timeout=60)
+    assert "1,2" in request.prompt and "remember the milk" in request.prompt and len(request.images) == 1
+
+
+def test_a_magic_cell_and_the_text_editor_take_attachments(lab):
+    make_files(lab.folder)
+    lab.open_notebook("%%chat -m chat", "x = '[#file](data)'")
+    magic = lab.page.locator(".jp-Cell .cm-content").first
+    drag(lab, "my notes.txt", magic)
+    expect(magic.locator(".cm-line")).to_have_text(["%%chat -m chat", "[#file](my%20notes.txt)"])
+    complete(lab, " [#file](da", "data/")
+    complete(lab, "ro", "rows (1).csv")
+    expect(lab.page.locator(".chatmd-chip")).to_have_text(
+        ["my notes.txttext · 17 bytes", "data/rows (1).csvtext · 8 bytes"]
+    )
+
+    lab.open("b.chat.md", "# %% user\n", factory="Editor")
+    editor = lab.page.locator(".chatmd-Editor .cm-content")
+    editor.click()
+    link = paste_image(lab)
+    expect(editor).to_contain_text(link)
+    complete(lab, " [#file](my", "my notes.txt")
+    drag(lab, "n.ipynb", editor)
+    expect(editor.locator(".cm-line")).to_have_text(["# %% user", f"{link} [#file](my%20notes.txt) [#file](n.ipynb)"])
