@@ -168,7 +168,7 @@ def each_stage_once(say: Say) -> Callable[[Status], None]:
     shown: set[tuple[str, int]] = set()
 
     def report(status: Status) -> None:
-        stage = (status.text.partition(":")[0], int((status.progress or 0) * 10))
+        stage = (status.text, int((status.progress or 0) * 10))
         if stage not in shown:
             shown.add(stage)
             say(status.text if status.progress is None else f"{status.text} ({status.progress:.0%})")

@@ -1,4 +1,5 @@
 import json
+import random
 from pathlib import Path
 
 import pytest
@@ -80,3 +81,34 @@ def test_bad_lines_are_listed_and_a_file_of_nothing_else_is_refused():
     assert document == to_document([first, *rest], None)[0]
     with pytest.raises(ChatError, match="no conversation"):
         to_document("oops", None)
+
+
+def test_a_value_of_any_type_in_any_field_still_converts():
+    odd = [
+        None,
+        True,
+        -1,
+        1e999,
+        10**400,
+        "",
+        "\ud800\n# %% user\n",
+        [],
+        [[None]],
+        [{"type": "text"}],
+        {},
+        {"type": []},
+    ]
+    chance = random.Random(0)
+
+    def spoiled(value):
+        if chance.random() < 0.06:
+            return chance.choice(odd)
+        if isinstance(value, dict):
+            return {name: spoiled(inner) for name, inner in value.items()}
+        return list(map(spoiled, value)) if isinstance(value, list) else value
+
+    messages = [json.loads(line) for line in lines("tools") + lines("two-turns")]
+    for _ in range(100):
+        document = to_document([json.dumps(spoiled(message)) for message in messages], None)[0]
+        reread = loads(dumps(document).encode().decode())
+        assert [block.role for block in reread.blocks] == [block.role for block in document.blocks]

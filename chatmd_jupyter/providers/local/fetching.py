@@ -115,8 +115,7 @@ def _download(repo: str, name: str, report: Report) -> Path:
             self.n += n or 0
             if self.total and time.monotonic() - self._reported > _REPORT_SECONDS:
                 self._reported = time.monotonic()
-                sizes = f"{self.n / 1e6:.0f} of {self.total / 1e6:.0f} MB"
-                report(f"Downloading {repo} (only this once): {sizes}", min(1, self.n / self.total))
+                report(f"Downloading {repo} ({self.total / 1e6:.0f} MB, only this once)", min(1, self.n / self.total))
 
     is_large = name.endswith((".gguf", ".safetensors"))
     return Path(_ask_hub(repo, lambda: hf_hub_download(repo, name, tqdm_class=Progress if is_large else None)))

@@ -18,7 +18,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import chatmd_jupyter
 from chatmd_jupyter.config import Entry, Model
 from chatmd_jupyter.config.choice import INSTALL_LOCAL, has_local_extra
 from chatmd_jupyter.errors import ProviderError
@@ -49,7 +48,7 @@ class _Worker:
         self.news: dict[str, Any] = {}
         self.over = False
         # -P keeps the current folder, which may hold anybody's files, off the child's import path.
-        command = [sys.executable, "-P", "-c", _LAUNCH, str(Path(chatmd_jupyter.__file__).parents[1])]
+        command = [sys.executable, "-P", "-c", _LAUNCH, str(Path(__file__).parents[3])]
         order = json.dumps({"name": name, "context_tokens": context_tokens, "key": self.key})
         self._log = tempfile.TemporaryFile("a+b")  # noqa: SIM115 - closed by _listen
         # Threads that spin while they wait make generation several times slower once the user's own code is running.
