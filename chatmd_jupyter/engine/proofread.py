@@ -122,11 +122,6 @@ def revise(
     return Revision(text, draft.text, tuple(problems), tuple(asker.replies), asker.stopped, error)
 
 
-def requests_for(text: str, instruction: str | None = None) -> list[Document]:
-    """The first request for each section."""
-    return [_request(section, Options(), instruction, "") for section in Draft(text).sections]
-
-
 def _request(section: str, options: Options, instruction: str | None, preamble: str) -> Document:
     task = _PROOFREAD if instruction is None else _REWRITE.format(instruction.strip())
     system = "\n\n".join(filter(None, [task, options.system, _RULES]))
