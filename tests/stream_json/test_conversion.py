@@ -6,6 +6,7 @@ import pytest
 
 from chatmd_jupyter import Chat, ChatError, dumps, loads
 from chatmd_jupyter.cli import main
+from chatmd_jupyter.document.text import encode
 from chatmd_jupyter.stream_json.conversation import to_document
 from support.scripted import PROTOCOLS
 
@@ -110,5 +111,5 @@ def test_a_value_of_any_type_in_any_field_still_converts():
     messages = [json.loads(line) for line in lines("tools") + lines("two-turns")]
     for _ in range(100):
         document = to_document([json.dumps(spoiled(message)) for message in messages], None)[0]
-        reread = loads(dumps(document).encode().decode())
+        reread = loads(encode(document).decode())
         assert [block.role for block in reread.blocks] == [block.role for block in document.blocks]
