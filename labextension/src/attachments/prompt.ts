@@ -80,7 +80,8 @@ export function insertLinks({ view, start }: Prompt, links: string[], at?: numbe
   if (reserved) {
     from = to = from < start ? doc.length : line.to;
   }
-  const before = reserved && doc.lineAt(from).length ? '\n' : /\S/.test(doc.sliceString(Math.max(0, from - 1), from)) ? ' ' : '';
+  const afterWord = /\S/.test(doc.sliceString(Math.max(0, from - 1), from));
+  const before = reserved && doc.lineAt(from).length ? '\n' : afterWord ? ' ' : '';
   const insert = before + links.join(' ') + (/\S/.test(doc.sliceString(to, to + 1)) ? ' ' : '');
   view.dispatch({ changes: { from, to, insert }, selection: { anchor: from + insert.length }, scrollIntoView: true });
   view.focus();

@@ -119,7 +119,7 @@ function activate(
   const commands: [string, string, (host: Host) => boolean, (host: Host) => void][] = [
     ['next-marker', 'Send, or Add the Next Marker', ({ view }) => !view.state.readOnly, addNextMarker],
     ['stop', 'Stop the Reply', ({ chat }) => chat.state.busy, ({ chat }) => chat.stop()],
-    ['focus-banner', 'Go to the Question or Message', ({ banner }) => !banner.dom.hidden, ({ banner }) => banner.focus()]
+    ['focus-banner', 'Go to the Question or Message', host => !host.banner.dom.hidden, host => host.banner.focus()]
   ];
   for (const [name, label, isEnabled, execute] of commands) {
     const command = `chatmd:editor-${name}`;
