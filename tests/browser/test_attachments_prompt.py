@@ -18,7 +18,8 @@ def paste_image(lab):
     Image.new("RGB", (8, 8), "red").save(buffer := io.BytesIO(), "PNG")
     lab.page.evaluate(COPY_IMAGE, base64.b64encode(buffer.getvalue()).decode())
     lab.page.keyboard.press("Control+v")
-    (image,) = lab.until(lambda: list(lab.folder.glob("cmdassets/*.png")))
+    expect(lab.page.locator(".cm-focused")).to_contain_text("![image](cmdassets/")
+    (image,) = lab.folder.glob("cmdassets/*.png")
     assert store(lab.folder, image.read_bytes(), "png") == f"cmdassets/{image.name}"
     return f"![image](cmdassets/{image.name})"
 

@@ -132,7 +132,7 @@ def test_failures_questions_and_a_watcher_cost_no_second_request(lab, server, tm
         children = psutil.Process(lab.server.process.pid).children()
         next(child for child in children if kernel["id"] in " ".join(child.cmdline())).kill()
         expect(banner).to_contain_text("kernel stopped")
-        reply = read(path).blocks[3]
+        reply = lab.until(lambda: read(path).blocks[3:])[0]
         assert (reply.text, reply.record["stop"]) == ("Half", "incomplete")
 
         server.say("Whole")
