@@ -2,7 +2,18 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 
 import fixture from '../../tests/fixtures/format-cases.json';
-import { decode, encode, escape, fromBase64, join, newlineOf, split, toBase64, unescape, writeBlock } from '../src/format';
+import {
+  decode,
+  encode,
+  escape,
+  fromBase64,
+  join,
+  newlineOf,
+  split,
+  toBase64,
+  unescape,
+  writeBlock
+} from '../src/format';
 import { modelOf, withModel } from '../src/format/preamble';
 
 for (const example of fixture.cases) {

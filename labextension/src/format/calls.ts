@@ -6,10 +6,9 @@ import { pieces } from './python';
 const IMAGE = /^!\[[^\]]*\]\(((?:cmdassets\/|data:image\/)[^)]+)\)$/;
 const VALUE = String.raw`(?:<!\[CDATA\[[^]*?\]\]>)+|[^]*?`;
 const PARAM = String.raw`<param\s+name=["']([^"']*)["']\s*>\s*(${VALUE})\s*</param>`;
-const CALL = new RegExp(
-  String.raw`(\`{3,}[\w-]*\s*)?<tool_call>\s*<tool_name>([^<]*)</tool_name>((?:<!\[CDATA\[[^]*?\]\]>|(?!<tool_call>|<!\[CDATA\[)[^])*?)</tool_call>(\s*\`{3,}(?=\n|$))?`,
-  'g'
-);
+const BODY = String.raw`(?:<!\[CDATA\[[^]*?\]\]>|(?!<tool_call>|<!\[CDATA\[)[^])*?`;
+const ELEMENT = String.raw`<tool_call>\s*<tool_name>([^<]*)</tool_name>(${BODY})</tool_call>`;
+const CALL = new RegExp(String.raw`(\`{3,}[\w-]*\s*)?${ELEMENT}(\s*\`{3,}(?=\n|$))?`, 'g');
 
 /** `results` counts the tool_execute blocks that follow: without a record, only calls with a result are calls. */
 export function splitCalls(block: Content, results: number): { text: string; calls: Call[] } {
@@ -25,7 +24,9 @@ export function splitCalls(block: Content, results: number): { text: string; cal
   const calls = found.map(([, , name, body], index) => ({
     id: String(index),
     name: name.trim(),
-    arguments: Object.fromEntries([...body.matchAll(new RegExp(PARAM, 'g'))].map(([, key, value]) => [key, read(value)]))
+    arguments: Object.fromEntries(
+      [...body.matchAll(new RegExp(PARAM, 'g'))].map(([, key, value]) => [key, read(value)])
+    )
   }));
   return { text: text.trimEnd(), calls };
 }

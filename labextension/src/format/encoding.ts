@@ -1,4 +1,4 @@
-/** A file's bytes, as the contents API carries them in base64, to text and back. The byte order mark stays in the text. */
+/** A file's bytes, which the contents API carries in base64, to text and back. A byte order mark stays in it. */
 
 export type Encoding = 'utf-8' | 'utf-16le' | 'utf-16be';
 

@@ -13,7 +13,8 @@ interface Line {
 
 function read(preamble: string): Line[] {
   const texts = linesOf(preamble).map(line => line.replace(/[\r\n]+$/, ''));
-  const frontMatterEnd = texts[0]?.trimEnd() === '---' ? texts.findIndex((t, at) => at && /^(---|\.\.\.)\s*$/.test(t)) : -1;
+  const frontMatterEnd =
+    texts[0]?.trimEnd() === '---' ? texts.findIndex((t, at) => at && /^(---|\.\.\.)\s*$/.test(t)) : -1;
   let fence = '';
   return texts.map((text, at) => {
     if (at <= frontMatterEnd) {
@@ -52,6 +53,7 @@ export function withModel(preamble: string, model: string): string {
 
 /** Markdown that shows settings and front matter as code, and the rest as the prose it is. */
 export function preambleMarkdown(preamble: string): string {
-  const shown = ({ text, kind }: Line) => (kind === 'prose' ? text : kind === 'setting' ? `\`\` ${text} \`\`  ` : `    ${text}`);
+  const shown = ({ text, kind }: Line) =>
+    kind === 'prose' ? text : kind === 'setting' ? `\`\` ${text} \`\`  ` : `    ${text}`;
   return read(preamble).map(shown).join('\n');
 }

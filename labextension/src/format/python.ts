@@ -90,7 +90,10 @@ function joined(text: unknown): string {
 }
 
 function textFence(text: string, name: string): string {
-  const lines = text.replace(COLOUR_CODE, '').replace(/\r?\n$/, '').split(/\r?\n/);
+  const lines = text
+    .replace(COLOUR_CODE, '')
+    .replace(/\r?\n$/, '')
+    .split(/\r?\n/);
   // A progress bar draws over its own line, and only its last state is output.
   const shown = lines.map(line => line.split('\r').findLast(Boolean) ?? '').join('\n');
   return shown ? fenced(shown, name) : '';

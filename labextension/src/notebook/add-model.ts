@@ -1,4 +1,4 @@
-/** The Add model dialog: from a key to a model that was tried and saved. The key goes to the kernel and nowhere else. */
+/** The Add model dialog: from a key to a model that was tried and saved. The key goes only to the kernel. */
 import { Dialog } from '@jupyterlab/apputils';
 import { Widget } from '@lumino/widgets';
 
@@ -77,7 +77,12 @@ class Form extends Widget {
       if (url && !given(this.url)) {
         throw new Error('Give the address of the server, such as http://localhost:11434/v1.');
       }
-      const entry = { provider, model: given(this.model), name: given(this.name), base_url: key ? given(this.url) : null };
+      const entry = {
+        provider,
+        model: given(this.model),
+        name: given(this.name),
+        base_url: key ? given(this.url) : null
+      };
       const onMessage = ({ status, progress }: { status: string; progress: number | null }) =>
         this.say(progress === null ? status : `${status} ${Math.round(progress * 100)}%`);
       const args = { ...entry, key: key ? given(this.key) : null };
@@ -108,7 +113,9 @@ class Form extends Widget {
   }
 
   private async suggest(chosen: (typeof PROVIDERS)[number]): Promise<void> {
-    const found = await this.chat.kernel.call<{ models: string[]; default: string }>('models.suggestions', { provider: chosen.provider });
+    const found = await this.chat.kernel.call<{ models: string[]; default: string }>('models.suggestions', {
+      provider: chosen.provider
+    });
     if (chosen === PROVIDERS[this.kind.selectedIndex]) {
       this.suggestions.replaceChildren(...found.models.map(name => new Option(name, name)));
       this.model.placeholder = found.default;

@@ -1,4 +1,4 @@
-/** The plots of python cells, on their way to `cmdassets/`. A name follows from the content, so a save never waits for one. */
+/** The plots of python cells, on their way to `cmdassets/`. Each is named by its content. */
 import { PathExt } from '@jupyterlab/coreutils';
 import type { Contents } from '@jupyterlab/services';
 import { digest } from 'lib0/hash/sha256';
@@ -37,7 +37,9 @@ export class Assets {
       return;
     }
     for (const link of new Set(text.match(LINK))) {
-      const found = await contents.get(beside(from, link), { type: 'file', format: 'base64', content: true }).catch(() => null);
+      const found = await contents
+        .get(beside(from, link), { type: 'file', format: 'base64', content: true })
+        .catch(() => null);
       if (found) {
         await saveAsset(contents, beside(to, link), found.content as string);
       }

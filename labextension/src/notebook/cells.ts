@@ -72,7 +72,10 @@ export function cellOf(block: Content, output?: Content): SharedCell.Cell {
   if (block.role !== 'python') {
     return newCell(block.role, block.text, state);
   }
-  return { ...newCell('python', readSource(block.text), state), outputs: readOutputs(output?.text ?? '') } as SharedCell.Cell;
+  return {
+    ...newCell('python', readSource(block.text), state),
+    outputs: readOutputs(output?.text ?? '')
+  } as SharedCell.Cell;
 }
 
 /** The blocks that a cell stands for. The preamble is no block, and is written by the model. */

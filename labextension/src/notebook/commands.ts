@@ -1,4 +1,4 @@
-/** The chat notebook's commands. Each works on the active cell, or on the one that the arguments `panel` and `cell` name. */
+/** The chat notebook's commands. Each works on the active cell, or on the one that `panel` and `cell` name. */
 import type { ISharedCell, ISharedCodeCell } from '@jupyter/ydoc';
 import type { JupyterFrontEnd } from '@jupyterlab/application';
 import { showErrorMessage, type WidgetTracker } from '@jupyterlab/apputils';
@@ -36,7 +36,8 @@ const EXPLAIN = 'Explain this error, and show the corrected code.';
 
 const isStreaming = ({ cell }: Target) => !!stateOf(cell).turn;
 const isPrompt = ({ cell }: Target) => roleOf(cell) === 'user' && !isEmpty(cell);
-const isAnswer = (target: Target) => roleOf(target.cell) === 'assistant' && !isEmpty(target.cell) && !isStreaming(target);
+const isAnswer = (target: Target) =>
+  roleOf(target.cell) === 'assistant' && !isEmpty(target.cell) && !isStreaming(target);
 const isCompared = (target: Target) => isAnswer(target) && Array.isArray(stateOf(target.cell).record?.compared);
 
 async function ask({ panel, index }: Target, models?: string[]): Promise<void> {
@@ -51,7 +52,10 @@ async function run(target: Target): Promise<unknown> {
   const { content, sessionContext, chat } = panel;
   const selected = content.widgets.filter(widget => content.isSelectedOrActive(widget));
   if (selected.length > 1) {
-    return runCells(panel, selected.map(widget => widget.model.id));
+    return runCells(
+      panel,
+      selected.map(widget => widget.model.id)
+    );
   }
   if (asks(cell)) {
     return ask(target);
@@ -69,7 +73,10 @@ async function run(target: Target): Promise<unknown> {
 }
 
 function runAll({ panel }: Target): Promise<void> {
-  return runCells(panel, panel.chat.model.all.map(cell => cell.id));
+  return runCells(
+    panel,
+    panel.chat.model.all.map(cell => cell.id)
+  );
 }
 
 function setRole({ panel, cell, index, args }: Target): void {
@@ -79,7 +86,12 @@ function setRole({ panel, cell, index, args }: Target): void {
     changeState(cell, { role });
   } else {
     const { hidden, record, thinking } = stateOf(cell);
-    replaceCells(chat.model, index, [cell], [{ ...newCell(role, cell.getSource(), { hidden, record, thinking }), id: cell.id }]);
+    replaceCells(
+      chat.model,
+      index,
+      [cell],
+      [{ ...newCell(role, cell.getSource(), { hidden, record, thinking }), id: cell.id }]
+    );
     content.activeCellIndex = index;
     void content.activeCell?.ready.then(() => content.activeCell?.node.focus());
   }
@@ -92,12 +104,22 @@ function keep({ panel, index, args }: Target): void {
   const { outcomes } = outcomesOf(reply.flatMap(cell => model.contents(cell)));
   const blocks = historyOf(outcomes, Number(args.lane));
   if (blocks.length) {
-    replaceCells(model, index, reply, blocks.map(block => cellOf(block)));
+    replaceCells(
+      model,
+      index,
+      reply,
+      blocks.map(block => cellOf(block))
+    );
     panel.content.activeCellIndex = index;
     void panel.chat.disk.keep();
   } else {
     // The view has already marked a lane that has nothing to keep.
-    replaceCells(model, index, reply, reply.flatMap(cell => model.contents(cell)).map(block => cellOf(block)));
+    replaceCells(
+      model,
+      index,
+      reply,
+      reply.flatMap(cell => model.contents(cell)).map(block => cellOf(block))
+    );
   }
 }
 
@@ -124,9 +146,22 @@ function definitions(app: JupyterFrontEnd): Record<string, Definition> {
       icon: args => (args.toolbar ? runIcon : undefined),
       run
     },
-    [Commands.send]: { label: 'Send the Prompt', applies: target => !isEmpty(target.cell) || asks(target.cell), run: ask },
-    [Commands.stop]: { label: 'Stop Answering', applies: ({ panel }) => panel.chat.turns.length > 0, run: ({ panel }) => panel.chat.stop() },
-    [Commands.askAgain]: { label: 'Ask Again', caption: 'Replace this reply with a new one. Undo brings it back.', applies: isAnswer, run: ask },
+    [Commands.send]: {
+      label: 'Send the Prompt',
+      applies: target => !isEmpty(target.cell) || asks(target.cell),
+      run: ask
+    },
+    [Commands.stop]: {
+      label: 'Stop Answering',
+      applies: ({ panel }) => panel.chat.turns.length > 0,
+      run: ({ panel }) => panel.chat.stop()
+    },
+    [Commands.askAgain]: {
+      label: 'Ask Again',
+      caption: 'Replace this reply with a new one. Undo brings it back.',
+      applies: isAnswer,
+      run: ask
+    },
     [Commands.continue]: {
       label: 'Continue the Reply',
       caption: 'Carry this reply on from its last character',
@@ -172,15 +207,21 @@ function definitions(app: JupyterFrontEnd): Record<string, Definition> {
     },
     [Commands.explain]: {
       label: 'Explain and Fix the Error',
-      applies: ({ cell }) => cell.cell_type === 'code' && (cell as ISharedCodeCell).outputs.some(one => one.output_type === 'error'),
+      applies: ({ cell }) =>
+        cell.cell_type === 'code' && (cell as ISharedCodeCell).outputs.some(one => one.output_type === 'error'),
       run: explain
     },
-    [Commands.runAll]: { label: 'Run All Cells', caption: 'Run the Python, and ask the prompts that need it', run: runAll },
+    [Commands.runAll]: {
+      label: 'Run All Cells',
+      caption: 'Run the Python, and ask the prompts that need it',
+      run: runAll
+    },
     [Commands.restartRunAll]: {
       label: args => (args.toolbar ? '' : 'Restart Kernel and Run All Cells…'),
       caption: 'Restart the kernel, run the Python, and ask the prompts that need it',
       icon: args => (args.toolbar ? fastForwardIcon : undefined),
-      run: async target => (await target.panel.chat.services.dialogs.restart(target.panel.sessionContext)) && runAll(target)
+      run: async target =>
+        (await target.panel.chat.services.dialogs.restart(target.panel.sessionContext)) && runAll(target)
     },
     [Commands.setRole]: {
       label: args => `Change Role to ${ROLE_NAMES[args.role as CellRole]}`,
@@ -228,7 +269,10 @@ export function addCommands(app: JupyterFrontEnd, tracker: WidgetTracker<ChatPan
         try {
           await (target && applies(target) && run(target));
         } catch (error) {
-          void showErrorMessage(app.commands.label(command, { ...args, toolbar: false }).replace('…', ''), messageOf(error));
+          void showErrorMessage(
+            app.commands.label(command, { ...args, toolbar: false }).replace('…', ''),
+            messageOf(error)
+          );
         }
       }
     });

@@ -7,7 +7,7 @@ export interface Outcome {
   error?: string;
 }
 
-/** An entry of the record's `compared` list. The reply that is history has `kept`, and the others their blocks as `text`. */
+/** An entry of the record's `compared`. The reply that is history has `kept`, the others their blocks as `text`. */
 interface Entry {
   model: string;
   kept?: true;
@@ -41,7 +41,8 @@ export function outcomesOf([first, ...rest]: Content[]): { outcomes: Outcome[]; 
     return { outcomes: [{ model: '', blocks: own }], kept: 0 };
   }
   // A file may be anybody's, and Keep this one must not bring in anything but a reply.
-  const reply = (text: unknown) => split(String(text ?? '')).blocks.filter(({ role }) => role === 'assistant' || role === 'tool_execute');
+  const reply = (text: unknown) =>
+    split(String(text ?? '')).blocks.filter(({ role }) => role === 'assistant' || role === 'tool_execute');
   const outcomes = entries.map((entry, lane) => ({
     model: String(entry?.model ?? ''),
     blocks: lane === kept ? own : reply(entry?.text),

@@ -40,10 +40,16 @@ export async function askForModel(chat: Chat): Promise<string | null> {
 export async function askForModels(chat: Chat): Promise<string[] | null> {
   const current = chat.chosenModel || chat.kernel.choices.default;
   const names = [...new Set([...(current ? [current] : []), ...chat.kernel.choices.models])];
-  const boxes = names.map((value, at) => Object.assign(element('input', ''), { type: 'checkbox', value, checked: at < FEWEST }));
+  const boxes = names.map((value, at) =>
+    Object.assign(element('input', ''), { type: 'checkbox', value, checked: at < FEWEST })
+  );
   const others = Object.assign(element('input', ''), { placeholder: 'openai:NAME, anthropic:NAME' });
-  const picked = () => [...boxes.filter(box => box.checked).map(box => box.value), ...others.value.split(/[,\s]+/).filter(Boolean)];
-  const check = () => others.setCustomValidity(picked().length < FEWEST || picked().length > MOST ? 'Pick two to four models.' : '');
+  const picked = () => [
+    ...boxes.filter(box => box.checked).map(box => box.value),
+    ...others.value.split(/[,\s]+/).filter(Boolean)
+  ];
+  const check = () =>
+    others.setCustomValidity(picked().length < FEWEST || picked().length > MOST ? 'Pick two to four models.' : '');
   const node = element(
     'div',
     'form',
@@ -54,6 +60,11 @@ export async function askForModels(chat: Chat): Promise<string[] | null> {
   node.addEventListener('input', check);
   check();
   const buttons = [Dialog.cancelButton(), Dialog.okButton({ label: 'Compare' })];
-  const { button } = await showDialog({ title: 'Compare models', body: new Widget({ node }), buttons, focusNodeSelector: 'input' });
+  const { button } = await showDialog({
+    title: 'Compare models',
+    body: new Widget({ node }),
+    buttons,
+    focusNodeSelector: 'input'
+  });
   return button.accept ? picked() : null;
 }

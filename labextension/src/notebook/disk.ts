@@ -11,7 +11,7 @@ const POLL_MS = 1000;
 export class Disk {
   private queue: Promise<unknown> = Promise.resolve();
   /** The time and size of the version that was last looked at. */
-  private seen = '';
+  private seen: string | null = null;
   private seenEmpty = '';
   private failing = false;
   private saveStarted = false;
@@ -96,8 +96,13 @@ export class Disk {
       const readOnly = 'This file is read-only. You can go on chatting, and keep the result with File > Save As.';
       notices.set('read-only', found.writable === false ? readOnly : '');
       const stamp = stampOf(found);
-      // An editor that writes in place leaves the file empty for a moment.
-      if (stamp === this.seen || context.isDisposed || (found.size === 0 && this.seenEmpty !== (this.seenEmpty = stamp))) {
+      this.seen ??= found.last_modified === context.contentsModel?.last_modified ? stamp : '';
+      if (stamp === this.seen || context.isDisposed) {
+        return;
+      }
+      // An editor that writes in place leaves the file empty for a moment, so that has to be seen twice.
+      if (found.size === 0 && this.seenEmpty !== stamp) {
+        this.seenEmpty = stamp;
         return;
       }
       const { content } = await contents.get(path, { type: 'file', format: 'base64', content: true });

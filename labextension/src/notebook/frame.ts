@@ -40,7 +40,9 @@ export class Frame {
     private readonly commands: CommandRegistry
   ) {
     const parts = (cell.layout as PanelLayout).widgets;
-    parts.find(part => part.hasClass('jp-CellHeader'))?.node.append(element('div', 'head', this.role, this.marks, this.actions));
+    parts
+      .find(part => part.hasClass('jp-CellHeader'))
+      ?.node.append(element('div', 'head', this.role, this.marks, this.actions));
     parts.find(part => part.hasClass('jp-CellFooter'))?.node.append(this.below);
     this.role.setAttribute('aria-label', 'Role of the cell');
     this.role.dataset.lmSuppressShortcuts = 'true';
@@ -120,7 +122,9 @@ export class Frame {
     const offered = shown ? ACTIONS.filter(([command]) => this.commands.isEnabled(command, args)) : [];
     this.draw(this.actions, [offered, hidden], () =>
       offered.map(([command, label]) => {
-        const node = button(command, command === Commands.hide && hidden ? 'Unhide' : label, null, () => this.execute(command));
+        const node = button(command, command === Commands.hide && hidden ? 'Unhide' : label, null, () =>
+          this.execute(command)
+        );
         node.title = this.commands.caption(command, args);
         return node;
       })
@@ -137,9 +141,7 @@ export class Frame {
     const editing = this.cell instanceof MarkdownCell && !this.cell.rendered;
     const answered = isReply(chat.model.all[index + 1]);
     let offer: [command: string, label: string] | undefined;
-    if (turn) {
-      offer = undefined;
-    } else if (failure) {
+    if (failure) {
       offer = [Commands.send, 'Try again'];
     } else if (role === 'user' && (editing || (!answered && (active || index >= chat.model.all.length - 2)))) {
       offer = [Commands.send, 'Send'];
@@ -148,6 +150,7 @@ export class Frame {
     } else if (isReply(shared) && isEmpty(shared) && !stateOf(shared).turn && !stateOf(shared).thinking) {
       offer = [Commands.send, role === 'assistant' ? 'Answer' : 'Run the call'];
     }
+    offer = turn ? undefined : offer;
     this.draw(this.below, [waiting?.name, failure, warnings, offer, answered], () => {
       const parts: HTMLElement[] = warnings.map(text => element('div', 'warning', text));
       if (failure) {
@@ -158,7 +161,10 @@ export class Frame {
         const [command, label] = offer;
         const send = button(command, label, command === Commands.send ? 'next' : null, () => this.execute(command));
         // Taking the focus from the editor would redraw the cell under the pointer before the click ends.
-        send.onmousedown = event => (event.preventDefault(), event.stopPropagation());
+        send.onmousedown = event => {
+          event.preventDefault();
+          event.stopPropagation();
+        };
         if (label === 'Send') {
           send.toggleAttribute('data-primary', true);
           send.title = answered ? 'Send again, and replace the reply (Shift+Enter)' : 'Send (Shift+Enter)';

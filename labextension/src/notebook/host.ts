@@ -11,7 +11,8 @@ import { replyAt } from './placing';
 /** The cell is looked up at each use: moving it makes a new one, and a waiting turn has none yet. */
 export function hostFor(panel: ChatPanel, commands: CommandRegistry, find: () => Cell | undefined): ViewHost {
   const cell = () => find() ?? panel.content.activeCell!;
-  const execute = (command: string, args = {}) => commands.execute(command, { ...args, panel: panel.id, cell: cell().model.id });
+  const execute = (command: string, args = {}) =>
+    commands.execute(command, { ...args, panel: panel.id, cell: cell().model.id });
   // Code goes below the whole reply, never between a call and its result.
   const last = () => {
     const index = panel.content.widgets.indexOf(cell());

@@ -1,13 +1,24 @@
 /** Opens a .chat.md file as a notebook. */
 import { ILayoutRestorer, type JupyterFrontEnd, type JupyterFrontEndPlugin } from '@jupyterlab/application';
-import { ICommandPalette, ISessionContextDialogs, IToolbarWidgetRegistry, SessionContextDialogs, WidgetTracker } from '@jupyterlab/apputils';
+import {
+  ICommandPalette,
+  ISessionContextDialogs,
+  IToolbarWidgetRegistry,
+  SessionContextDialogs,
+  WidgetTracker
+} from '@jupyterlab/apputils';
 import { IEditorServices } from '@jupyterlab/codeeditor';
 import { IDocumentManager } from '@jupyterlab/docmanager';
 import type { DocumentRegistry } from '@jupyterlab/docregistry';
 import { IDefaultFileBrowser } from '@jupyterlab/filebrowser';
 import { ILauncher } from '@jupyterlab/launcher';
 import { IMainMenu } from '@jupyterlab/mainmenu';
-import { INotebookTracker, INotebookWidgetFactory, type NotebookTracker, type NotebookWidgetFactory } from '@jupyterlab/notebook';
+import {
+  INotebookTracker,
+  INotebookWidgetFactory,
+  type NotebookTracker,
+  type NotebookWidgetFactory
+} from '@jupyterlab/notebook';
 import { IRenderMimeRegistry } from '@jupyterlab/rendermime';
 import { ISettingRegistry } from '@jupyterlab/settingregistry';
 import { IStateDB } from '@jupyterlab/statedb';
@@ -33,14 +44,22 @@ const icon = new LabIcon({
   name: 'chatmd:chat',
   svgstr: `<svg xmlns="http://www.w3.org/2000/svg" width="16" viewBox="0 0 24 24">
     <path class="jp-icon-brand1 jp-icon-selectable" fill="#2196f3" fill-rule="evenodd"
-      d="M5 3h14a3 3 0 013 3v9a3 3 0 01-3 3h-8l-5 4v-4H5a3 3 0 01-3-3V6a3 3 0 013-3zm1 4.500v2h12v-2zm0 4v2h8v-2z"/></svg>`
+      d="M5 3h14a3 3 0 013 3v9a3 3 0 01-3 3h-8l-5 4v-4H5a3 3 0 01-3-3V6a3 3 0 013-3zm1 4.5v2h12v-2zm0 4v2h8v-2z"/>
+  </svg>`
 });
 
 const documents: JupyterFrontEndPlugin<void> = {
   id: PLUGIN,
   description: 'Opens .chat.md files as notebooks.',
   autoStart: true,
-  requires: [INotebookTracker, INotebookWidgetFactory, IRenderMimeRegistry, IEditorServices, IToolbarWidgetRegistry, IDocumentManager],
+  requires: [
+    INotebookTracker,
+    INotebookWidgetFactory,
+    IRenderMimeRegistry,
+    IEditorServices,
+    IToolbarWidgetRegistry,
+    IDocumentManager
+  ],
   optional: [ISessionContextDialogs, ISettingRegistry, ILayoutRestorer, IStateDB, IMainMenu],
   activate: (
     app: JupyterFrontEnd,
@@ -58,21 +77,33 @@ const documents: JupyterFrontEndPlugin<void> = {
   ) => {
     const { commands, docRegistry, serviceManager } = app;
     const tracker = new WidgetTracker<ChatPanel>({ namespace: 'chatmd' });
-    const services = { contents: serviceManager.contents, dialogs: dialogs ?? new SessionContextDialogs(), autosaves: () => manager.autosave };
+    const services = {
+      contents: serviceManager.contents,
+      dialogs: dialogs ?? new SessionContextDialogs(),
+      autosaves: () => manager.autosave
+    };
     const chats = new WeakMap<object, Chat>();
     const chatOf = (context: DocumentRegistry.IContext<ChatModel>) => {
       if (!chats.has(context)) {
         const chat = new Chat(context, services);
         const open = (path: string) => void manager.openOrReveal(path, FACTORY);
         chats.set(context, chat);
-        void context.ready.then(() => context.isDisposed || restoreDraft(chat, text => saveBeside(chat, 'unsaved', text).then(open)));
+        void context.ready.then(
+          () => context.isDisposed || restoreDraft(chat, text => saveBeside(chat, 'unsaved', text).then(open))
+        );
       }
       return chats.get(context)!;
     };
     let loaded: ISettingRegistry.ISettings | undefined;
     const settingsLoaded = settings?.load(PLUGIN).then(found => (loaded = found));
 
-    docRegistry.addFileType({ name: FILE_TYPE, displayName: 'Chat', extensions: ['.chat.md'], mimeTypes: ['text/markdown'], icon });
+    docRegistry.addFileType({
+      name: FILE_TYPE,
+      displayName: 'Chat',
+      extensions: ['.chat.md'],
+      mimeTypes: ['text/markdown'],
+      icon
+    });
     docRegistry.addModelFactory(
       new ChatModelFactory({
         kernelName: () => pythonKernel(app),
@@ -109,7 +140,9 @@ const documents: JupyterFrontEndPlugin<void> = {
     docRegistry.addWidgetFactory(factory);
     docRegistry.addWidgetExtension(FACTORY, {
       createNew: (panel, context) =>
-        DisposableSet.from([...docRegistry.widgetExtensions('Notebook')].flatMap(one => one.createNew(panel, context) ?? []))
+        DisposableSet.from(
+          [...docRegistry.widgetExtensions('Notebook')].flatMap(one => one.createNew(panel, context) ?? [])
+        )
     });
     void restorer?.restore(tracker, {
       command: 'docmanager:open',
@@ -133,7 +166,12 @@ const entrances: JupyterFrontEndPlugin<void> = {
   description: 'Makes a new chat from the launcher, and lists the commands of the chat notebook in the palette.',
   autoStart: true,
   optional: [IDefaultFileBrowser, ILauncher, ICommandPalette],
-  activate: (app: JupyterFrontEnd, browser: IDefaultFileBrowser | null, launcher: ILauncher | null, palette: ICommandPalette | null) => {
+  activate: (
+    app: JupyterFrontEnd,
+    browser: IDefaultFileBrowser | null,
+    launcher: ILauncher | null,
+    palette: ICommandPalette | null
+  ) => {
     app.commands.addCommand(Commands.create, {
       label: args => (args.isPalette || args.isContextMenu ? 'New Chat' : 'Chat'),
       caption: 'Start a conversation in a new .chat.md file',
@@ -150,7 +188,9 @@ const entrances: JupyterFrontEndPlugin<void> = {
     for (const command of Object.values(Commands).filter(one => !NOT_IN_PALETTE.includes(one))) {
       palette?.addItem({ command, category: CATEGORY });
     }
-    CHOOSABLE_ROLES.forEach(role => palette?.addItem({ command: Commands.setRole, category: CATEGORY, args: { role } }));
+    CHOOSABLE_ROLES.forEach(role =>
+      palette?.addItem({ command: Commands.setRole, category: CATEGORY, args: { role } })
+    );
   }
 };
 

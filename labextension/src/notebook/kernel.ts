@@ -61,17 +61,23 @@ export class ChatKernel {
     }
     const { name } = (await this.current.info).language_info;
     if (name !== 'python') {
-      throw new Error(`A chat needs a Python kernel, and this one runs ${name}. Pick another with Kernel > Change Kernel.`);
+      throw new Error(
+        `A chat needs a Python kernel, and this one runs ${name}. Pick another with Kernel > Change Kernel.`
+      );
     }
     this.start();
     return this.current;
   }
 
-  async call<Result, Message = never>(op: string, args: object = {}, listeners?: Listeners<Message, never>): Promise<Result> {
+  async call<Result, Message = never>(
+    op: string,
+    args: object = {},
+    listeners?: Listeners<Message, never>
+  ): Promise<Result> {
     return callKernel(await this.get(), op, args, listeners);
   }
 
-  /** Load the magics and warm the engine up, once for each life of the kernel. It goes ahead of any cell run after it. */
+  /** Load the magics and warm the engine up, once in each life of the kernel, ahead of any cell. */
   start(): void {
     const { current, chat } = this;
     if (current && current !== this.started) {
@@ -110,7 +116,10 @@ export class ChatKernel {
       this.choices = await this.call<Choices>('models.choices');
       this.chat.notices.clear('settings');
     } catch (error) {
-      this.chat.notices.set('settings', this.usable && !(error instanceof KernelError && error.stopped) ? messageOf(error) : '');
+      this.chat.notices.set(
+        'settings',
+        this.usable && !(error instanceof KernelError && error.stopped) ? messageOf(error) : ''
+      );
     }
     this.chat.changed.emit();
   }

@@ -87,7 +87,8 @@ export class ChatModel extends NotebookModel {
     const limit = this.environment.maxMegabytes();
     if (base64.length * 0.74 > limit * 2 ** 20) {
       throw new Error(
-        `This file is larger than the limit of ${limit} MB for a chat. Split it, or raise "Largest chat file" under Settings > Chat Notebook.`
+        `This file is larger than the limit of ${limit} MB for a chat. ` +
+          `Split it, or raise "Largest chat file" under Settings > Chat Notebook.`
       );
     }
     return decode(fromBase64(base64));
@@ -139,7 +140,9 @@ export class ChatModel extends NotebookModel {
       const { id } = entry.cell;
       const origin = this.origins.get(id);
       const blocks = isPreamble(entry) ? [] : writeBlocks(entry.contents, this.newline, origin);
-      const source = isPreamble(entry) ? writePreamble(entry.contents[0].text, this.newline, origin?.unit) : blocks.join('');
+      const source = isPreamble(entry)
+        ? writePreamble(entry.contents[0].text, this.newline, origin?.unit)
+        : blocks.join('');
       if (source) {
         const before = version.pieces.at(-1)?.source ?? this.lead;
         version.text += gapAfter(before, this.newline, afterNew || !origin) + source;
@@ -183,7 +186,9 @@ export class ChatModel extends NotebookModel {
     this.loading = false;
     [this.lead, this.newline] = [lead, newlineOf(text)];
     const unchanged = new Map((base ?? []).map(piece => [piece.id, piece.source.trimEnd()]));
-    const edited = new Set(ours.filter(piece => base && unchanged.get(piece.id) !== piece.source.trimEnd()).map(p => p.id));
+    const edited = new Set(
+      ours.filter(piece => base && unchanged.get(piece.id) !== piece.source.trimEnd()).map(p => p.id)
+    );
     units.forEach((unit, at) => {
       const cell = result.cells[at];
       if (cell) {
@@ -220,12 +225,19 @@ export class ChatModel extends NotebookModel {
 
   /** Give each cell that JupyterLab adds its role, and undo what splitting a reply has copied. */
   private onCellsChanged(_: ISharedNotebook, { cellsChange }: NotebookChange): void {
-    for (const cell of this.loading ? [] : (cellsChange ?? []).flatMap(delta => (delta.insert ?? []) as ISharedCell[])) {
+    for (const cell of this.loading
+      ? []
+      : (cellsChange ?? []).flatMap(delta => (delta.insert ?? []) as ISharedCell[])) {
       const state = stateOf(cell);
       const next = this.all[this.all.indexOf(cell) + 1];
-      const copied = state.record?.model && next && JSONExt.deepEqual(cell.getMetadata('chatmd')!, next.getMetadata('chatmd') ?? {});
+      const copied =
+        state.record?.model && next && JSONExt.deepEqual(cell.getMetadata('chatmd')!, next.getMetadata('chatmd') ?? {});
       if (copied && cell.getSource() !== next.getSource()) {
         changeState(cell, { record: { trailing: '\n\n' }, thinking: undefined });
+      } else if (state.turn && !this.streaming.has(state.turn)) {
+        // A copy of a cell that was streaming, pasted after the turn's end.
+        changeState(cell, { turn: undefined });
+        cell.transact(() => cell.deleteMetadata('editable'), false);
       } else {
         changeState(cell, {});
       }

@@ -54,7 +54,13 @@ export class Banner extends Widget {
       const words = element('span', '', text);
       words.title = text;
       const act = action ? [button('act', action.label, null, action.run)] : [];
-      return element('div', 'banner-row', words, ...act, button('dismiss', 'Dismiss', null, () => this.notices.dismiss(topic)));
+      return element(
+        'div',
+        'banner-row',
+        words,
+        ...act,
+        button('dismiss', 'Dismiss', null, () => this.notices.dismiss(topic))
+      );
     });
     this.node.replaceChildren(...rows);
     // Lumino's layouts read a widget's size from its style, not from its content.

@@ -2,7 +2,13 @@
 import type { ISharedNotebook } from '@jupyter/ydoc';
 import { type Cell, MarkdownCell } from '@jupyterlab/cells';
 import type { DocumentRegistry, DocumentWidget } from '@jupyterlab/docregistry';
-import { type INotebookModel, type Notebook, NotebookModelFactory, NotebookPanel, NotebookWidgetFactory } from '@jupyterlab/notebook';
+import {
+  type INotebookModel,
+  type Notebook,
+  NotebookModelFactory,
+  NotebookPanel,
+  NotebookWidgetFactory
+} from '@jupyterlab/notebook';
 import type { IRenderMimeRegistry } from '@jupyterlab/rendermime';
 import type { CommandRegistry } from '@lumino/commands';
 import { MessageLoop } from '@lumino/messaging';
@@ -50,17 +56,19 @@ export class ChatModelFactory extends NotebookModelFactory {
 }
 
 class ChatCell extends MarkdownCell {
-  /** A heading in a message is no section of the notebook. One with an image would load it to find its id. */
-  override async getHeadings(): Promise<Cell.IHeading[]> {
-    const { sharedModel } = this.model;
-    const structural = ['note', 'preamble'].includes(stateOf(sharedModel).role);
-    return structural && !/!\[|</.test(sharedModel.getSource()) ? super.getHeadings() : [];
+  /** JupyterLab 4.4 asks this, and later versions `getHeadings`. */
+  override get headings(): Cell.IHeading[] {
+    return this.hasSections() ? super.headings : [];
   }
 
-  protected override maybeCreateCollapseButton(): void {
-    if (this.model && roleOf(this.model.sharedModel) === 'note') {
-      super.maybeCreateCollapseButton();
-    }
+  override async getHeadings(): Promise<Cell.IHeading[]> {
+    return this.hasSections() ? super.getHeadings() : [];
+  }
+
+  /** A heading in a message is no section of the notebook. One with an image would load it to find its id. */
+  private hasSections(): boolean {
+    const shared = this.model?.sharedModel;
+    return !!shared && ['note', 'preamble'].includes(stateOf(shared).role) && !/!\[|</.test(shared.getSource());
   }
 }
 
@@ -115,7 +123,9 @@ export class ChatPanel extends NotebookPanel {
   ask(job: Job): Promise<boolean> {
     const running = this.chat.turns.find(turn => turn.job.anchor === job.anchor);
     const host = (turn: Turn) =>
-      hostFor(this, this.commands, () => this.content.widgets.find(cell => turn.view && this.frames.get(cell)?.shows(turn)));
+      hostFor(this, this.commands, () =>
+        this.content.widgets.find(cell => turn.view && this.frames.get(cell)?.shows(turn))
+      );
     return running?.done ?? new Turn(this.chat, job, this, host).run();
   }
 
@@ -196,7 +206,10 @@ export class ChatWidgetFactory extends NotebookWidgetFactory {
     super(options);
   }
 
-  protected override createNewWidget(context: DocumentRegistry.IContext<INotebookModel>, source?: NotebookPanel): ChatPanel {
+  protected override createNewWidget(
+    context: DocumentRegistry.IContext<INotebookModel>,
+    source?: NotebookPanel
+  ): ChatPanel {
     const content = this.contentFactory.createNotebook({
       rendermime: source?.content.rendermime ?? this.rendermime.clone({ resolver: context.urlResolver }),
       contentFactory: this.contentFactory,
@@ -206,6 +219,10 @@ export class ChatWidgetFactory extends NotebookWidgetFactory {
     });
     const { kernelPreference } = context.sessionContext;
     context.sessionContext.kernelPreference = { ...kernelPreference, shutdownOnDispose: this.stock.shutdownOnClose };
-    return new ChatPanel({ context, content }, this.chatOf(context as DocumentRegistry.IContext<ChatModel>), this.commands);
+    return new ChatPanel(
+      { context, content },
+      this.chatOf(context as DocumentRegistry.IContext<ChatModel>),
+      this.commands
+    );
   }
 }

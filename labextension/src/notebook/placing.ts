@@ -2,7 +2,7 @@
 import type { ISharedCell, SharedCell, YNotebook } from '@jupyter/ydoc';
 
 import type { Content } from '../format';
-import { cellOf, fill, isReply } from './cells';
+import { cellOf, fill, isReply, newCell } from './cells';
 import type { ChatModel } from './model';
 
 /** The assistant and tool_execute cells that stand together from `start` on. */
@@ -53,7 +53,7 @@ export function settle(model: ChatModel, cell: ISharedCell, blocks: Content[], s
     cell.transact(() => cell.deleteMetadata('editable'), false);
     fill(cell, cells[0]);
   } else {
-    const typed = cell.getSource() ? [{ ...cellOf({ role: 'note', text: cell.getSource(), thinking: '', record: {} }) }] : [];
+    const typed = cell.getSource() ? [newCell('note', cell.getSource())] : [];
     replaceCells(model, model.all.indexOf(cell), [cell], [...cells, ...typed], step);
   }
 }

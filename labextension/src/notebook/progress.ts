@@ -63,7 +63,13 @@ export class Progress {
     const text = (earlier ? earlier.text + String(earlier.record.trailing ?? '') : '') + lane.text;
     const kept = normalise(text);
     const trailing = kept ? /[ \t\n]*$/.exec(text.slice(-1000))![0].replace(/^[ \t]*/, '') : '';
-    const record = { model: lane.model, ...this.record, ...earlier?.record, stop: 'incomplete', trailing: trailing || undefined };
+    const record = {
+      model: lane.model,
+      ...this.record,
+      ...earlier?.record,
+      stop: 'incomplete',
+      trailing: trailing || undefined
+    };
     const thinking = normalise([earlier?.thinking, lane.thinking].filter(Boolean).join('\n\n'));
     return [...finished.slice(0, earlier ? -1 : undefined), { role: 'assistant', text: kept, thinking, record }];
   }

@@ -57,7 +57,7 @@ async function agrees(wanted: Need[]): Promise<boolean> {
   return button.accept;
 }
 
-/** Run the cells with these ids in order, until one fails or is stopped. `python` is false if JupyterLab has run those. */
+/** Run these cells in order, until one fails or is stopped. `python` is false if JupyterLab has run the code. */
 export async function runCells(panel: ChatPanel, ids: string[], python = true): Promise<void> {
   const { chat, content, sessionContext } = panel;
   let known: Map<string, Need> | null = null;

@@ -47,7 +47,8 @@ export function send(panel: ChatPanel, anchor: ISharedCell, models?: string[], a
     widget.rendered = true;
   }
   const next = index + 1 + replyAt(model, index + 1).length;
-  const firstReplyAboveNotes = advance && next === index + 1 && roleOf(anchor) === 'user' && roleOf(model.all[next]) === 'note';
+  const firstReplyAboveNotes =
+    advance && next === index + 1 && roleOf(anchor) === 'user' && roleOf(model.all[next]) === 'note';
   if (next === model.all.length || firstReplyAboveNotes) {
     model.sharedModel.transact(() => model.sharedModel.insertCell(next, newCell('user')), false);
   }

@@ -18,7 +18,11 @@ export function storedTurn(role: CellRole, block: Content, results: Call['result
     const said = blocks.filter(one => one.role === 'assistant');
     const steps = said.map(one => {
       const { text, calls } = splitCalls(one, results.length);
-      return { thinking: one.thinking, text, calls: calls.map((call, at) => ({ ...call, result: lane === kept ? results[at] : undefined })) };
+      return {
+        thinking: one.thinking,
+        text,
+        calls: calls.map((call, at) => ({ ...call, result: lane === kept ? results[at] : undefined }))
+      };
     });
     const record = (said.at(-1)?.record ?? { model, stop: error ? 'error' : 'stopped' }) as ReplyRecord;
     return { steps, record, error: error ?? (typeof record.error === 'string' ? record.error : undefined) };

@@ -48,9 +48,15 @@ function modelPicker(panel: ChatPanel, commands: CommandRegistry): Widget {
     const options = [
       [usual ? `${usual} (default)` : reason ? 'No model yet' : 'Default model', ''],
       ...[...new Set([...models, chosen])].filter(Boolean).map(name => [name, name]),
-      ...(locked ? [] : [['Other model…', OTHER], ['Add model…', ADD]])
+      ...(locked
+        ? []
+        : [
+            ['Other model…', OTHER],
+            ['Add model…', ADD]
+          ])
     ];
-    if (drawn !== (drawn = JSON.stringify(options))) {
+    if (drawn !== JSON.stringify(options)) {
+      drawn = JSON.stringify(options);
       select.replaceChildren(...options.map(([text, value]) => new Option(text, value)));
     }
     select.value = chosen;
@@ -75,17 +81,23 @@ function totals({ chat }: ChatPanel): Widget {
       .flatMap(({ record }) => outcomesOf([{ role: 'assistant', text: '', thinking: '', record: record! }]).outcomes)
       .flatMap(outcome => outcome.blocks.map(block => block.record as ReplyRecord))
       .filter(record => record.model && !record.origin);
-    const sum = (key: string) => records.reduce((all, record) => all + (typeof record[key] === 'number' ? record[key] : 0), 0);
+    const sum = (key: string) =>
+      records.reduce((all, record) => all + (typeof record[key] === 'number' ? record[key] : 0), 0);
     const [input, output, cost] = [sum('input_tokens'), sum('output_tokens'), sum('cost')];
     const unpriced = records.filter(record => typeof record.cost !== 'number').length;
     const price = cost ? ` · ${unpriced ? 'at least ' : ''}$${cost.toFixed(cost < 0.1 ? 4 : 2)}` : '';
     const count = (tokens: number) => tokens.toLocaleString('en');
     text.textContent = input + output ? `${count(input + output)} tokens${price}` : '';
-    text.title = `${count(input)} in, ${count(output)} out.${unpriced ? ` The cost of ${unpriced} of the replies is not known.` : ''}`;
+    const unknown = unpriced ? ` The cost of ${unpriced} of the replies is not known.` : '';
+    text.title = `${count(input)} in, ${count(output)} out.${unknown}`;
   });
 }
 
-export function toolbarOf(panel: ChatPanel, registry: IToolbarWidgetRegistry, commands: CommandRegistry): DocumentRegistry.IToolbarItem[] {
+export function toolbarOf(
+  panel: ChatPanel,
+  registry: IToolbarWidgetRegistry,
+  commands: CommandRegistry
+): DocumentRegistry.IToolbarItem[] {
   const stock = (name: string, item: Partial<ToolbarRegistry.IWidget> = {}) => ({
     name,
     widget: registry.createWidget('Notebook', panel, { name, ...item })

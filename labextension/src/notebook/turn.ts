@@ -124,10 +124,15 @@ export class Turn {
     try {
       this.kernel = await this.chat.kernel.get();
       if (this.phase === 'waiting') {
-        await callKernel<null, Message, string>(this.kernel, 'answering.answer', {}, {
-          onMessage: message => this.take(message),
-          onQuestion: question => this.reply(question)
-        });
+        await callKernel<null, Message, string>(
+          this.kernel,
+          'answering.answer',
+          {},
+          {
+            onMessage: message => this.take(message),
+            onQuestion: question => this.reply(question)
+          }
+        );
       }
     } catch (error) {
       this.fail(error);
@@ -139,8 +144,15 @@ export class Turn {
     const text = this.stopped && error instanceof KernelError && error.stopped ? undefined : messageOf(error);
     const outcomes = this.progress.outcomes();
     if (this.phase !== 'over') {
-      outcomes.forEach((_, lane) => this.view.apply({ lane, ops: [{ op: 'end', record: { stop: 'incomplete' }, error: text }] }));
-      this.end(outcomes.length ? outcomes.map(outcome => ({ ...outcome, error: text })) : [{ model: '', blocks: [], error: text }], false);
+      outcomes.forEach((_, lane) =>
+        this.view.apply({ lane, ops: [{ op: 'end', record: { stop: 'incomplete' }, error: text }] })
+      );
+      this.end(
+        outcomes.length
+          ? outcomes.map(outcome => ({ ...outcome, error: text }))
+          : [{ model: '', blocks: [], error: text }],
+        false
+      );
     }
   }
 
@@ -180,7 +192,10 @@ export class Turn {
     if (this.phase !== 'waiting') {
       return null;
     }
-    const replyText = () => this.toReplace().map(cell => cell.getSource()).join('');
+    const replyText = () =>
+      this.toReplace()
+        .map(cell => cell.getSource())
+        .join('');
     const before = replyText();
     await chat.disk.follow();
     if (replyText() !== before) {
@@ -220,8 +235,15 @@ export class Turn {
       this.progress.finish(message.finished, message.continuing);
       this.place();
     } else if ('outcomes' in message) {
-      const outcomes = message.outcomes.map(({ model, text, error }) => ({ model, blocks: split(text).blocks, error: error ?? undefined }));
-      this.end(outcomes, message.outcomes.some(outcome => outcome.whole));
+      const outcomes = message.outcomes.map(({ model, text, error }) => ({
+        model,
+        blocks: split(text).blocks,
+        error: error ?? undefined
+      }));
+      this.end(
+        outcomes,
+        message.outcomes.some(outcome => outcome.whole)
+      );
     } else {
       this.progress.take(message);
       if (!this.placed && !this.progress.isEmpty) {
@@ -247,7 +269,9 @@ export class Turn {
     const below = chat.indexOf(this.job.anchor) + 1 || chat.model.all.length;
     const old = this.replaced.flatMap(id => chat.cell(id) ?? []);
     this.placed = { step: null };
-    this.placed.step = replaceCells(chat.model, below, old, [{ ...cell, metadata: { ...cell.metadata, editable: false } } as typeof cell]);
+    this.placed.step = replaceCells(chat.model, below, old, [
+      { ...cell, metadata: { ...cell.metadata, editable: false } } as typeof cell
+    ]);
   }
 
   private onCellsChanged(): void {
@@ -299,7 +323,9 @@ export class Turn {
     const { cell, outcome, chat } = this;
     if (cell && outcome) {
       chat.model.cells.changed.disconnect(this.onCellsChanged, this);
-      settle(chat.model, cell, outcome, this.placed?.step);
+      for (const one of chat.model.all.filter(other => stateOf(other).turn === this.name)) {
+        settle(chat.model, one, outcome, this.placed?.step);
+      }
       chat.model.streaming.delete(this.name);
     }
   }

@@ -1,7 +1,18 @@
 /** A file cut into the stretches that become one cell each, and a cell written back as its stretch. */
 import type { SharedCell } from '@jupyter/ydoc';
 
-import { type Block, BOM, type Content, gapAfter, isBlank, markerRole, normalise, sameContent, split, writeBlock } from '../format';
+import {
+  type Block,
+  BOM,
+  type Content,
+  gapAfter,
+  isBlank,
+  markerRole,
+  normalise,
+  sameContent,
+  split,
+  writeBlock
+} from '../format';
 import { cellOf, newCell } from './cells';
 
 /** One block; a python block with its output; or, with no blocks, the preamble. */
