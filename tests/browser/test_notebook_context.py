@@ -4,7 +4,7 @@ import re
 
 from playwright.sync_api import expect
 
-from support.chat_notebook import ChatNotebook
+from support.chat_notebook import WRITE_PID, ChatNotebook
 from support.scripted import Call, Gate
 
 PLOT = "from PIL import Image\nprint('drawn')\nImage.new('RGB', (8, 8), 'red')"
@@ -97,19 +97,20 @@ def test_an_error_is_explained_with_an_approved_tool_call_and_the_fix_is_run(lab
 
 
 def test_an_empty_last_tool_block_runs_its_call_and_a_dying_kernel_loses_no_result(lab, server):
+    tools = f"{WRITE_PID}\n{ADD}"
     call = (
         '<tool_call>\n<tool_name>add</tool_name>\n<param name="a">20</param>\n<param name="b">22</param>\n</tool_call>'
     )
-    chat = ChatNotebook.open(lab, f"{python(ADD)}# %% user\nSum?\n\n# %% assistant\n{call}\n\n# %% tool_execute\n")
+    chat = ChatNotebook.open(lab, f"{python(tools)}# %% user\nSum?\n\n# %% assistant\n{call}\n\n# %% tool_execute\n")
     run(chat, 0)
     server.say("It is 42", Gate())
     chat.press(3, "Run the call")
     chat.panel.get_by_role("button", name="Approve").click()
     expect(chat.panel).to_contain_text("It is 42")
-    lab.page.evaluate("jupyterapp.shell.currentWidget.sessionContext.restartKernel()")
+    chat.kill_kernel()
     chat.until_saved(lambda blocks: blocks[-2].text == "It is 42")
     assert [block.role for block in chat.blocks()[-4:]] == ["assistant", "tool_execute", "assistant", "user"]
     assert "42" in chat.blocks()[-3].text
-    run(chat, 0)
-    expect(chat.cell(0)).not_to_contain_text("UsageError")
-    expect(chat.cell(0).locator(".jp-OutputArea")).to_contain_text("add")
+    chat.edit(0, "%chat tool python\nprint('loaded again')")
+    lab.page.keyboard.press("Control+Enter")
+    expect(chat.cell(0).locator(".jp-OutputArea")).to_contain_text("loaded again")

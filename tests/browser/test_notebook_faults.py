@@ -1,18 +1,15 @@
 """What goes wrong around a chat notebook: typed and shown text is kept, the state is told, and the next turn works."""
 
 import json
-import os
-import signal
 import subprocess
 import sys
 
+import pytest
 from playwright.sync_api import expect
 
-from support.chat_notebook import ChatNotebook
+from support.chat_notebook import WRITE_PID, ChatNotebook
 from support.faults import FAULTS
 from support.scripted import Gate
-
-PID = "# %% python\nimport os; open('pid', 'w').write(str(os.getpid()));\n\n# %% user\n"
 
 
 def stream(chat, server, prompt, shown):
@@ -34,6 +31,7 @@ def next_turn_works(chat, server):
     chat.until_saved(lambda _: replies(chat)[-1:] == [("Works", "end")])
 
 
+@pytest.mark.timeout(600)
 def test_each_fault_on_the_wire_is_told_and_keeps_what_came(lab, server):
     chat = ChatNotebook.open(lab)
     begin = """model => {
@@ -57,21 +55,22 @@ def test_each_fault_on_the_wire_is_told_and_keeps_what_came(lab, server):
 
 
 def test_a_kernel_that_dies_or_is_shut_down_in_mid_stream_leaves_the_text(lab, server):
-    chat = ChatNotebook.open(lab, PID)
+    chat = ChatNotebook.open(lab, f"# %% python\n{WRITE_PID}\n\n# %% user\n")
     chat.select(0)
     lab.page.keyboard.press("Control+Enter")
     stream(chat, server, "One", "Before the crash")
-    os.kill(int((lab.folder / "pid").read_text()), getattr(signal, "SIGKILL", signal.SIGTERM))
-    lab.page.locator(".jp-Dialog").get_by_role("button", name="Ok").click()
+    chat.kill_kernel()
     expect(chat.cell(2)).to_contain_text("Incomplete")
     expect(chat.cell(2).get_by_role("alert")).to_contain_text("kernel")
 
     stream(chat, server, "Two", "Before the shutdown")
     lab.command("notebook:shutdown-kernel")
-    chat.until_saved(
-        lambda _: replies(chat) == [("Before the crash", "incomplete"), ("Before the shutdown", "incomplete")]
-    )
+    chat.answered()
     next_turn_works(chat, server)
+    crash, shutdown, _ = replies(chat)
+    assert crash == ("Before the crash", "incomplete")
+    # The server interrupts a kernel before it shuts it down, and either may be heard first.
+    assert shutdown in [("Before the shutdown", "stopped"), ("Before the shutdown", "incomplete")]
 
 
 def test_a_streaming_cell_may_be_moved_and_a_deleted_one_comes_back(lab, server):

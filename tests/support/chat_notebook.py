@@ -1,5 +1,7 @@
 """A chat notebook in the page, as a user drives it."""
 
+import os
+import signal
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -9,6 +11,7 @@ from chatmd_jupyter.document.text import read
 from support.lab import Lab
 
 PANEL = ".chatmd-Notebook:not(.lm-mod-hidden)"
+WRITE_PID = "import os, pathlib; pathlib.Path('pid').write_text(str(os.getpid()));"
 TURNS = "jupyterapp.shell.currentWidget.chat.turns.length"
 AT_REST = f"{TURNS} === 0 && !jupyterapp.shell.currentWidget.context.model.dirty"
 
@@ -78,6 +81,11 @@ class ChatNotebook:
 
     def toolbar_button(self, name):
         return self.panel.locator(f".jp-NotebookPanel-toolbar [data-jp-item-name='{name}']")
+
+    def kill_kernel(self):
+        """End the kernel that ran WRITE_PID without any warning, and dismiss JupyterLab's notice of that."""
+        os.kill(int((self.lab.folder / "pid").read_text()), getattr(signal, "SIGKILL", signal.SIGTERM))
+        self.page.locator(".jp-Dialog").get_by_role("button", name="Ok").click()
 
     def answered(self):
         self.page.wait_for_function(f"{TURNS} === 0")
