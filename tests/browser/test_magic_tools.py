@@ -22,7 +22,7 @@ def test_an_error_is_explained_with_an_approved_tool_call_and_the_fix_runs(lab, 
     press(notebook.cell(3), "Explain and fix")
 
     call = notebook.cell(4).locator(".chatmd-call")
-    expect(call.locator(".chatmd-call-arguments dd")).to_have_text("list(df.columns)")
+    expect(call.locator(".chatmd-call-arguments .chatmd-code")).to_have_text("list(df.columns)")
     expect(call.get_by_role("button")).to_have_text(["Approve", "Always for this tool", "Deny"])
     assert "KeyError" in server.requests[0].prompt
     assert "pd.DataFrame" in server.requests[0].prompt

@@ -158,6 +158,7 @@ def test_compared_models_stream_side_by_side_and_the_kept_one_is_history(lab, se
     notebook.run(2)
     assert texts(server.requests[-1]) == ["Who?", "First model", "And?"]
 
+    expect(lanes.nth(2).get_by_role("button")).to_have_count(0)
     press(lanes.nth(1), "Keep this one")
     expect(lanes.nth(1).locator(".chatmd-badge")).to_have_text("Kept")
     notebook.run(2)

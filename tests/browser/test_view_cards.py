@@ -131,6 +131,7 @@ The end.
     for saved in cells:
         saved.metadata.pop("trusted", None)
     nbformat.write(nbformat.v4.new_notebook(cells=cells), lab.folder / "shared.ipynb")
+    lab.page.evaluate("jupyterapp.shell.currentWidget.dispose()")
     lab.command("docmanager:open", path=lab.path("shared.ipynb"), kernelPreference={"shouldStart": False})
     expect(notebook.cell(2)).to_contain_text("What is left")
     expect(notebook.cell(3).locator(".chatmd-footer")).to_have_text(["Recordedm", "Written example"])

@@ -1,8 +1,8 @@
 """`%%chat` in a JupyterLab that does not have our extension."""
 
 import json
-import re
 
+import pytest
 from playwright.sync_api import expect
 
 from support.magic_notebook import MagicNotebook
@@ -11,16 +11,17 @@ from support.scripted import Call, Gate, Stall
 TOOL = 'def f() -> str:\n    "Look."\n    return "looked"'
 
 
-def disable_extension(route):
-    """What `jupyter labextension disable` puts in the page, for this page alone."""
-    response = route.fetch()
-    page = re.sub(r'"disabledExtensions": \[', lambda found: found[0] + '"chatmd-jupyter"', response.text(), count=1)
-    assert json.dumps(["chatmd-jupyter"]) in page
-    route.fulfill(response=response, body=page)
+@pytest.fixture
+def without_extension(lab):
+    """What `jupyter labextension disable` writes. The server reads it for each page."""
+    path = lab.server.config / "labconfig" / "page_config.json"
+    path.parent.mkdir(exist_ok=True)
+    path.write_text(json.dumps({"disabledExtensions": {"chatmd-jupyter": True}}))
+    yield
+    path.unlink()
 
 
-def test_the_widget_brings_its_own_view_and_leaves_markdown(lab, server):
-    lab.page.route("**/lab/workspaces/*", disable_extension)
+def test_the_widget_brings_its_own_view_and_leaves_markdown(lab, server, without_extension):
     notebook = MagicNotebook.open(lab, TOOL, "%%chat --tool f\nFirst", "%%chat\nSecond")
     assert lab.page.evaluate("window.chatmdWidget") is None
     notebook.run(1)

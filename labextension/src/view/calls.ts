@@ -14,12 +14,12 @@ function visible(value: unknown, indent?: number): string {
 }
 
 function argumentList(call: Call): HTMLElement {
-  const list = element('dl', 'call-arguments');
+  const list = element('div', 'call-arguments');
   for (const [name, value] of Object.entries(call.arguments)) {
     const code = new Code();
     code.set(visible(value, 2));
     code.highlight(typeof value !== 'string' ? 'json' : name === 'code' ? 'python' : null);
-    list.append(element('dt', '', visible(name)), element('dd', '', code.node));
+    list.append(element('span', '', visible(name)), code.node);
   }
   return list;
 }
@@ -29,7 +29,10 @@ export class CallView {
   private readonly details = element('details', '');
   private state = badge('Running', 'plain');
 
-  constructor(readonly call: Call) {
+  constructor(
+    readonly call: Call,
+    private readonly host: ViewHost
+  ) {
     const brief = Object.values(call.arguments).map(value => visible(value).slice(0, 200));
     const name = element('span', 'call-name', visible(call.name));
     const summary = element('summary', '', name, element('span', 'call-brief', brief.join(', ')), this.state);
@@ -56,7 +59,7 @@ export class CallView {
     this.details.open = false;
     this.details.append(element('pre', 'call-result', result.text || (result.images.length ? '' : 'No output.')));
     if (result.images.length) {
-      const pictures = result.images.map(url => image(url, `Result of ${this.call.name}`, {}));
+      const pictures = result.images.map(url => image(url, `Result of ${this.call.name}`, this.host));
       this.node.append(element('div', 'call-images', ...pictures));
     }
   }

@@ -6,7 +6,7 @@ const NEAR = 40;
 
 function scrollerOf(node: Element): Element | null {
   for (let parent = node.parentElement; parent; parent = parent.parentElement) {
-    if (parent.scrollHeight > parent.clientHeight + NEAR && /auto|scroll/.test(getComputedStyle(parent).overflowY)) {
+    if (parent.scrollHeight > parent.clientHeight + 4 && /auto|scroll/.test(getComputedStyle(parent).overflowY)) {
       return parent;
     }
   }
@@ -18,30 +18,49 @@ export class Follower {
   private following = true;
   /** Where the scroller was left; any other position is somebody else's doing. */
   private position = 0;
+  private height = 0;
+  private growing = false;
+  /** It reports between layout and paint, so following forces no layout and shows no jitter. */
+  private observer?: ResizeObserver;
 
   constructor(private readonly node: HTMLElement) {}
 
-  /** Runs `grow`, and scrolls after it. */
-  around(grow: () => void): void {
-    if (!this.node.isConnected) {
-      return grow();
+  start(): void {
+    [this.scroller, this.height, this.growing] = [null, 0, true];
+    this.observer ??= new ResizeObserver(() => this.follow());
+    this.observer.observe(this.node);
+  }
+
+  /** Lets go once the last growth has been seen. */
+  stop(): void {
+    if (this.growing) {
+      this.growing = false;
+      requestAnimationFrame(() => requestAnimationFrame(() => this.growing || this.observer?.disconnect()));
     }
-    if (!this.scroller?.contains(this.node)) {
-      this.scroller = scrollerOf(this.node);
-      this.following = !this.scroller || this.overhang(this.scroller) <= NEAR;
-    } else if (this.scroller.scrollTop !== this.position) {
-      const up = this.scroller.scrollTop < this.position;
-      const atEnd = this.scroller.scrollTop + this.scroller.clientHeight >= this.scroller.scrollHeight - 1;
-      this.following = atEnd || this.overhang(this.scroller) <= (up ? -MARGIN : NEAR);
+  }
+
+  private follow(): void {
+    const height = this.node.offsetHeight;
+    if (!height) {
+      return;
     }
-    grow();
-    this.scroller ??= scrollerOf(this.node);
-    if (this.scroller) {
-      if (this.following && !this.selecting()) {
-        this.scroller.scrollTop += Math.max(0, Math.floor(this.overhang(this.scroller) + MARGIN));
-      }
-      this.position = this.scroller.scrollTop;
+    const known = this.scroller?.contains(this.node);
+    const scroller = (this.scroller = known ? this.scroller : scrollerOf(this.node));
+    const growth = height - this.height;
+    this.height = height;
+    if (!scroller) {
+      return;
     }
+    const overhang = this.overhang(scroller);
+    if (!known || scroller.scrollTop !== this.position) {
+      const up = known && scroller.scrollTop < this.position;
+      const wasAtEnd = scroller.scrollTop + scroller.clientHeight >= scroller.scrollHeight - Math.max(growth, 0) - 1;
+      this.following = wasAtEnd || overhang - growth <= (up ? -MARGIN : NEAR);
+    }
+    if (this.following && overhang > -MARGIN && !this.selecting()) {
+      scroller.scrollTop += Math.floor(overhang + MARGIN);
+    }
+    this.position = scroller.scrollTop;
   }
 
   /** How far the node's end is under the scroller's lower edge. */

@@ -74,6 +74,7 @@ export class ReplyView {
   dispose(): void {
     cancelAnimationFrame(this.frame);
     this.frame = 0;
+    this.follower.stop();
     this.node.remove();
   }
 
@@ -82,10 +83,8 @@ export class ReplyView {
     this.frame = 0;
     const ops = this.queue.splice(0);
     if (ops.length) {
-      this.follower.around(() => {
-        ops.forEach(op => this.take(op));
-        this.steps[this.steps.length - 1]?.prose.draw();
-      });
+      ops.forEach(op => this.take(op));
+      this.steps[this.steps.length - 1]?.prose.draw();
     }
   }
 
@@ -107,6 +106,7 @@ export class ReplyView {
       this.node.dataset.state = 'streaming';
       this.body.setAttribute('aria-busy', 'true');
       this.footer.run({});
+      this.follower.start();
     }
     if (op.op !== 'notice' && op.op !== 'status') {
       this.footer.setStatus('');
@@ -198,6 +198,7 @@ export class ReplyView {
       node.setAttribute('role', 'alert');
     }
     this.footer.end(this.record);
+    this.follower.stop();
     this.body.removeAttribute('aria-busy');
     this.node.dataset.state = 'ended';
   }

@@ -12,7 +12,7 @@ export class StepView {
   private thinking = '';
   private thoughts: Text | null = null;
 
-  constructor(host: ViewHost) {
+  constructor(private readonly host: ViewHost) {
     this.prose = new Prose(host);
     this.node.append(this.prose.node);
   }
@@ -41,7 +41,7 @@ export class StepView {
   }
 
   addCall(call: Call): void {
-    const view = new CallView({ ...call });
+    const view = new CallView({ ...call }, this.host);
     this.calls.push(view);
     this.node.append(view.node);
   }

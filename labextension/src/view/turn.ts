@@ -51,13 +51,13 @@ export class TurnView {
     if (this.lanes.length < 2) {
       return;
     }
-    this.lanes.forEach(({ header, model }, index) => {
+    this.lanes.forEach(({ view, header, model }, index) => {
       const focused = header.contains(document.activeElement);
       header.parentElement?.toggleAttribute('data-kept', index === kept);
       header.replaceChildren(element('span', 'lane-model', model));
       if (index === kept) {
         header.append(badge('Kept', 'good', 'Later turns continue from this reply.'));
-      } else if (this.host.keep && this.ended) {
+      } else if (this.host.keep && this.ended && view.reply.steps.length) {
         header.append(button('keep', 'Keep this one', 'check', () => this.keep(index)));
       }
       if (focused) {
