@@ -21,11 +21,16 @@ def texts(request):
 
 def test_a_reply_streams_into_prose_and_cards_and_ends_as_it_is_stored(lab, server):
     server.write_config(lab.server.config, models={"chat": {"prices": {"input": 3, "output": 15}}})
-    first = "It is $5 and $10, or $x^2$ and \\(y\\).\n\n| a | b |\n|---|---|\n| 1 | 2 |\n\n1. Try:\n   ```py\n   def f():\n"
+    first = (
+        "It is $5 and $10, or $x^2$ and \\(y\\).\n\n| a | b |\n|---|---|\n| 1 | 2 |\n\n1. Try:\n   ```py\n   def f():\n"
+    )
     rest = "       return 1\n   ```\n2. See [this](https://example.org).\n"
-    server.say(Think("Let me see."), first, middle := Gate(), rest, last := Gate(), Tokens(1200, 30))
+    server.say(Fail(500))
+    server.say(retry := Gate(), Think("Let me see."), first, middle := Gate(), rest, last := Gate(), Tokens(1200, 30))
     notebook = MagicNotebook.open(lab, "%%chat\nHow much?")
     cell = notebook.start(1)
+    expect(cell.locator(".chatmd-status")).to_contain_text("again")
+    retry.open()
 
     code = cell.locator("li .chatmd-card .chatmd-code")
     expect(code).to_have_text("def f():")
@@ -56,7 +61,7 @@ def test_a_reply_streams_into_prose_and_cards_and_ends_as_it_is_stored(lab, serv
     lab.until(lambda: output.locator(".chatmd-turn").evaluate(LOOKS) == finished)
     cell.get_by_text("Thinking").click()
     expect(cell.get_by_text("Let me see.")).to_be_visible()
-    assert len(server.requests) == 1
+    assert len(server.requests) == 2
 
 
 def test_a_reply_that_ends_early_keeps_its_text_and_says_why(lab, server):
@@ -75,7 +80,11 @@ def test_a_reply_that_ends_early_keeps_its_text_and_says_why(lab, server):
         assert [output.output_type for output in notebook.save()[1].outputs] == ["display_data"]
         assert server.requests[-1].left.wait(30)
 
-    for ending, mark in [(Cut(), "Incomplete"), (Stop("refusal"), "Refused"), (Stop("length"), "Cut at the token limit")]:
+    for ending, mark in [
+        (Cut(), "Incomplete"),
+        (Stop("refusal"), "Refused"),
+        (Stop("length"), "Cut at the token limit"),
+    ]:
         server.say("So far", ending)
         notebook.run(1)
         expect(cell.locator(".chatmd-prose")).to_have_text("So far")

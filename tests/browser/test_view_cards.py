@@ -93,6 +93,7 @@ def test_a_reply_runs_and_fetches_nothing_live_or_in_an_untrusted_notebook_with_
 
 [one](javascript:window.ran=1) <a href="javascript:window.ran=1">two</a> $\\href{{javascript:window.ran=1}}{{x}}$
 $\\includegraphics{{{site.url}/tex}}$ ![chart]({site.url}/chart) ![local](local.gif) [notes](my%20notes.txt)
+![a](/api/status) ![b](../../api/status) ![c](%2e%2e/%2e%2e/api/status) ![d](../{site.url}/climb)
 
 ```{tag}
 x
@@ -124,6 +125,7 @@ The end.
     check()
 
     cells = notebook.save()
+    del cells[1].outputs[0].data[MIME_TYPE]["replies"][0]["steps"][0]["blocks"]
     damaged = {"replies": [{"steps": [None, {"text": "What is left", "calls": 3}], "record": {"cost": "x"}}]}
     labelled = [{"steps": [], "record": {"origin": origin, "model": "m"}} for origin in ("recorded", "example")]
     for index, turns in [(2, [damaged]), (3, [{"replies": [reply]} for reply in labelled])]:
@@ -138,6 +140,8 @@ The end.
     assert lab.page.evaluate("jupyterapp.shell.currentWidget.model.cells.get(1).trusted") is False
     assert len(lab.server.api("sessions")) == 1
     check()
+    expect(cell.locator(".chatmd-card-language").first).to_contain_text("<img/src=")
+    expect(cell.locator(".chatmd-card-path").last).to_have_text(tag)
     press(cell.locator(".chatmd-card").last, "Insert")
     assert notebook.sources()[2] == "y = 1"
     press(cell.locator(".chatmd-card").last, "Diff")

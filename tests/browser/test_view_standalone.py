@@ -26,7 +26,9 @@ def test_the_widget_brings_its_own_view_and_leaves_markdown(lab, server, without
     assert lab.page.evaluate("window.chatmdWidget") is None
     notebook.run(1)
     server.say(Call("f"))
-    server.say("Some **bold** <script>window.ran = 1</script>\n```python\nimport os\n```\nand", gate := Gate(), " more.")
+    server.say(
+        "Some **bold** <script>window.ran = 1</script>\n```python\nimport os\n```\nand", gate := Gate(), " more."
+    )
     cell = notebook.start(2)
     expect(cell.locator(".chatmd-question")).to_be_visible()
     cell.locator(".jp-Stdin input").fill("y")

@@ -54,7 +54,14 @@ export function notebookHost(
       }
       return callKernel(kernel, op, { ...args, folder_of: context.localPath });
     },
-    resolveUrl: async url => context.urlResolver.getDownloadUrl(await context.urlResolver.resolveUrl(url)),
+    async resolveUrl(url) {
+      const path = await context.urlResolver.resolveUrl(url);
+      // With enough `..`, a relative path resolves to another route of the server, or to a web address.
+      if (context.urlResolver.isLocal?.(path) === false || decodeURIComponent(path).split('/').includes('..')) {
+        throw new Error(`${url} is not among the server's files.`);
+      }
+      return context.urlResolver.getDownloadUrl(path);
+    },
     async open(url) {
       const path = decodeURIComponent(await context.urlResolver.resolveUrl(url.replace(/#.*/, '')));
       // A link handler acts only through clicks on a node of the page.

@@ -50,7 +50,10 @@ export function button(action: string, text: string, picture: Icon | null, press
   const node = element('button', 'button');
   node.type = 'button';
   node.dataset.action = action;
-  node.onclick = () => void press();
+  node.onclick = event => {
+    event.preventDefault(); // An image's button may stand inside a link.
+    press();
+  };
   node.ondblclick = event => event.stopPropagation();
   node.onkeydown = keepOwnKeys;
   label(node, text, picture);
@@ -87,7 +90,7 @@ export function whenVisible(node: Element, work: () => void): void {
         waiting.delete(target);
       }
     },
-    { rootMargin: '600px' }
+    { rootMargin: '600px', scrollMargin: '600px' } as IntersectionObserverInit
   );
   waiting.set(node, work);
   observer.observe(node);

@@ -58,7 +58,7 @@ function makeParser(): MarkdownIt {
 }
 
 export function isRelative(url: string): boolean {
-  return /^(?![a-z][a-z\d+.-]*:|[/\\]{2}|#)[^\s\\]+$/i.test(url);
+  return /^(?![a-z][a-z\d+.-]*:|[/#])[^\s\\\p{Cc}]+$/iu.test(url);
 }
 
 function link(url: string): Record<string, string> {

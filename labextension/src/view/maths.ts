@@ -15,6 +15,7 @@ const INLINE: [RegExp, boolean][] = [
   [DOLLARS, false],
   [PADDED, false]
 ];
+const MOST_LINES = 200;
 const OPENING = /^(?:\$\$|\\\[|\\begin\{((?:equation|align|alignat|gather)\*?)\})/;
 
 function inline(state: StateInline, silent: boolean): boolean {
@@ -50,7 +51,7 @@ function block(state: StateBlock, start: number, end: number, silent: boolean): 
   let at = start;
   for (; at < end && !closed; at++) {
     const text = at === start ? line(at).slice(mark.length) : line(at);
-    if (at > start && (!text || /```|~~~/.test(text) || state.sCount[at] < state.blkIndent)) {
+    if (at > start && (!text || at > start + MOST_LINES || /```|~~~/.test(text) || state.sCount[at] < state.blkIndent)) {
       return false;
     }
     const found = text.indexOf(closing);
