@@ -37,10 +37,41 @@ function stored(source: string): string {
   return text.read(false).trees.map(markup).join('');
 }
 
-const lines = (count: number, line: (index: number) => string) => Array.from({ length: count }, (_, i) => line(i)).join('');
+const lines = (count: number, line: (index: number) => string) =>
+  Array.from({ length: count }, (_, i) => line(i)).join('');
 const PIECES = [
-  ...['\n', '\n', '\n\n', '\n\n', '\r\n', 'word ', '**bold** ', '*', '`x` ', '# ', '- ', '1. ', '> ', '  ', '    ', '---', '==='],
-  ...['```', '```py\n', '~~~', '| a | b |\n', '|-|-|\n', '$x$ ', '$$', '\\[', '\\]', '[ref] ', '\n[ref]: http://a.test\n'],
+  ...[
+    '\n',
+    '\n',
+    '\n\n',
+    '\n\n',
+    '\r\n',
+    'word ',
+    '**bold** ',
+    '*',
+    '`x` ',
+    '# ',
+    '- ',
+    '1. ',
+    '> ',
+    '  ',
+    '    ',
+    '---',
+    '==='
+  ],
+  ...[
+    '```',
+    '```py\n',
+    '~~~',
+    '| a | b |\n',
+    '|-|-|\n',
+    '$x$ ',
+    '$$',
+    '\\[',
+    '\\]',
+    '[ref] ',
+    '\n[ref]: http://a.test\n'
+  ],
   ...['<details>', '</details>', '<div>', '</div>', '<b>', '<!--', '-->', '![i](a.png)', '- [x] '],
   lines(20, i => `${i + 3}. item\n`),
   lines(20, i => `- item ${i}\n\n  \`\`\`\n  code\n  \`\`\`\n`),
@@ -58,7 +89,11 @@ test('however a text is cut into tokens, it ends up as it is shown from storage'
 });
 
 test('a token reads only the end of a long text, list or table again', () => {
-  for (const [head, line] of [['', '$x$\n\n'], ['', '- $x$\n'], ['| a |\n|-|\n', '| $x$ |\n']]) {
+  for (const [head, line] of [
+    ['', '$x$\n\n'],
+    ['', '- $x$\n'],
+    ['| a |\n|-|\n', '| $x$ |\n']
+  ]) {
     let read = 0;
     shown([head, ...Array(400).fill(line)], { ...EMBEDS, maths: () => island(String(read++ && '')) });
     assert.ok(read < 400 * 12, `${read} formulas were read for ${JSON.stringify(line)}`);
@@ -66,7 +101,8 @@ test('a token reads only the end of a long text, list or table again', () => {
 });
 
 test('half-written markup never shows', () => {
-  const source = 'A **bold `code`** and *it* [link](http://a.test/b) \\(y\\) $x^2$\n- one\n- two\n\n| a | b |\n|---|---|\n| 1 | 2 |\n';
+  const source =
+    'A **bold `code`** and *it* [link](http://a.test/b) \\(y\\) $x^2$\n- one\n- two\n\n| a | b |\n|--|--|\n| 1 | 2 |';
   for (const page of shown([...source])) {
     assert.doesNotMatch(page.replace(/<[^>]*>|\{[^}]*\}/g, ''), /[*`|$\\-]|http/);
     assert.doesNotMatch(page, /<h2/);
@@ -74,17 +110,35 @@ test('half-written markup never shows', () => {
 });
 
 test('money and shell variables are not maths', () => {
-  for (const text of ['$5 and $10', 'from $5-$10', 'US$5, or 10$ each', '$HOME/$USER', '$a:$PATH', '$ 5 or $ 6', '$5 for `$x`']) {
+  for (const text of [
+    '$5 and $10',
+    'from $5-$10',
+    'US$5, or 10$ each',
+    '$HOME/$USER',
+    '$a:$PATH',
+    '$ 5 or $ 6',
+    '$5 for `$x`'
+  ]) {
     assert.doesNotMatch(stored(text), /\{/, text);
   }
-  assert.equal(stored('$5 and $x^2$, \\(y\\), the $n$th \\[1\\]'), '<p>$5 and {maths x^2}, {maths y}, the {maths n}th [1]</>');
+  assert.equal(
+    stored('$5 and $x^2$, \\(y\\), the $n$th \\[1\\]'),
+    '<p>$5 and {maths x^2}, {maths y}, the {maths n}th [1]</>'
+  );
   assert.equal(stored('So\n$$\na\n- b\n$$\n\\[ c^2 \\]'), '<p>So</>{display a\n- b}{display c^2}');
 });
 
 test('HTML keeps a few tags and no attributes, and the rest stays readable', () => {
   assert.equal(stored('H<sub onclick="x()">2</sub>O, List<String>'), '<p>H<sub>2</>O, List&lt;String></>');
   assert.equal(stored('<script>x()</script>'), '<p class=chatmd-literal>&lt;script>x()&lt;/script></>');
-  for (const url of ['javascript:x()', ' JaVaScRiPt:x()', 'java\nscript:x()', 'data:text/html,x', '//a.test', '\\\\a.test']) {
+  for (const url of [
+    'javascript:x()',
+    ' JaVaScRiPt:x()',
+    'java\nscript:x()',
+    'data:text/html,x',
+    '//a.test',
+    '\\\\a.test'
+  ]) {
     assert.equal(stored(`a <a href="${url}">b</a>`), '<p>a <a>b</></>');
   }
   assert.equal(stored('my_var_name, df[0] and main.py'), '<p>my_var_name, df[0] and main.py</>');

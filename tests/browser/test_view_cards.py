@@ -42,7 +42,8 @@ def paragraphs(first, last):
 def test_each_button_of_a_card_does_its_work(lab, server):
     file = lab.folder / "tool.py"
     file.write_bytes(b"def f():\r\n    return 1\r\n")
-    rest = "```sh\necho hello from bash\n```\n```python:tool.py\ndef f():\n    return 2\n```\n```python:../out.py\nx = 1\n```\n"
+    rest = "```sh\necho hello from bash\n```\n```python:tool.py\ndef f():\n    return 2\n```\n"
+    rest += "```python:../out.py\nx = 1\n```\n"
     server.say("```python\nprint(6 * 7)\n```\n\nMore:\n", gate := Gate(), rest)
     notebook = MagicNotebook.open(lab, "%%chat\nCode", "# last")
     cards = notebook.start(1).locator(".chatmd-card")
@@ -87,7 +88,8 @@ def test_a_reply_runs_and_fetches_nothing_live_or_in_an_untrusted_notebook_with_
     tag = f"<img/src={site.url}/tag/onerror=window.ran=1>"
     reply = f"""<script>window.ran = 1</script>
 
-<img src="{site.url}/html" onerror="window.ran = 1"> <b onclick="window.ran = 1" style="background: url({site.url}/css)">b</b>
+<img src="{site.url}/html" onerror="window.ran = 1">
+<b onclick="window.ran = 1" style="background: url({site.url}/css)">b</b>
 
 <iframe src="{site.url}/frame"></iframe>
 

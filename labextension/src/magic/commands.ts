@@ -27,7 +27,9 @@ function findButton({ content }: NotebookPanel, action: string): HTMLElement | u
   const selector = `.chatmd-button[data-action="${action}"]`;
   if (action === 'keep') {
     const node = cells.findLast(cell => cell.node.querySelector(selector))?.node;
-    return node?.querySelector<HTMLElement>(`[data-kept] + * ${selector}`) ?? node?.querySelector(selector) ?? undefined;
+    return (
+      node?.querySelector<HTMLElement>(`[data-kept] + * ${selector}`) ?? node?.querySelector(selector) ?? undefined
+    );
   }
   const scopes = [...cells.map(cell => cell.node), content.node.querySelector('.chatmd-card:focus-within')];
   const scope = scopes.findLast(node => node?.querySelector(selector));

@@ -12,7 +12,9 @@ const QUESTION = '%%chat --context\nExplain the error in the cell above, and giv
 export type Offer = 'auto' | 'always' | 'never';
 
 export function hasFailed({ model }: Cell): boolean {
-  const failed = outputsOf(model).some(output => output.type === 'error' && output.toJSON().ename !== 'KeyboardInterrupt');
+  const failed = outputsOf(model).some(
+    output => output.type === 'error' && output.toJSON().ename !== 'KeyboardInterrupt'
+  );
   return failed && !usesMagic(model) && !isHidden(model);
 }
 
@@ -68,7 +70,9 @@ export class Marks {
 
   private offers(cell: Cell): boolean {
     const python = /python/i.test(this.panel.model?.defaultKernelLanguage || 'python');
-    return hasFailed(cell) && python && (this.offer() === 'always' || (this.offer() === 'auto' && usesChatmd(this.panel)));
+    return (
+      hasFailed(cell) && python && (this.offer() === 'always' || (this.offer() === 'auto' && usesChatmd(this.panel)))
+    );
   }
 
   private draw(cell: Cell): void {

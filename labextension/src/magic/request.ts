@@ -48,7 +48,11 @@ function describe(cells: ICellModel[], room: number): CellAbove[] {
       return { ...about, source, pending: true };
     }
     const turn = savedTurn(cell);
-    return { ...about, source, ...(turn ? { turn } : { outputs: room ? outputsOf(cell).map(bounded).filter(fits) : [] }) };
+    return {
+      ...about,
+      source,
+      ...(turn ? { turn } : { outputs: room ? outputsOf(cell).map(bounded).filter(fits) : [] })
+    };
   });
   return described.reverse();
 }

@@ -7,7 +7,7 @@ import { offerLiveView } from './handover';
 import { cellById, isReplyWidget, outputsOf, putOutput, savedTurn, turnIn, widgetIndex } from './outputs';
 import { incompleteOutput } from './salvage';
 
-/** A question and its input request come on different channels. An input with no question after this is a tool's own. */
+/** A question and its input request come on different channels. An input with no question by then is a tool's. */
 const QUESTION_DELAY = 1500;
 
 type Future = Kernel.IShellFuture<KernelMessage.IExecuteRequestMsg, KernelMessage.IExecuteReplyMsg>;

@@ -7,7 +7,7 @@ import { TurnView } from '../view';
 import { cellById, putOutput, widgetIndex } from './outputs';
 
 const LOST_KERNEL = 'The kernel stopped or restarted before the reply was finished.';
-const LOST_REPLY = 'This notebook was saved in the middle of a reply, which the kernel no longer has. Run the cell again.';
+const LOST_REPLY = 'This notebook was saved during a reply, which the kernel no longer has. Run the cell again.';
 const VALUED = '-m|-s|--(?:model|system|name|to|max-tokens|effort|file|rewrite|tool|allow)';
 const OPTIONS = new RegExp(
   `^\\s*%%chat(?:[ \\t]+(?:(?:${VALUED})[ \\t=]+(?:(?:"[^"\\n]*")+|(?:'[^'\\n]*')+|\\S+)|--[\\w-]*(?!\\S)))*`
@@ -18,7 +18,9 @@ export function incompleteOutput(source: string, frames: Frame[]): object | null
   const view = new TurnView({});
   frames.forEach(frame => view.apply(frame));
   const replies = view.replies.map(reply =>
-    reply.record.stop ? reply : { ...reply, record: { ...reply.record, stop: 'incomplete' as const }, error: LOST_KERNEL }
+    reply.record.stop
+      ? reply
+      : { ...reply, record: { ...reply.record, stop: 'incomplete' as const }, error: LOST_KERNEL }
   );
   view.dispose();
   if (!replies.some(({ steps }) => steps.length)) {

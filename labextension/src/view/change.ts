@@ -41,7 +41,9 @@ export class FileChange {
       }
       const apply = button('apply', 'Apply', 'check', () => this.apply(path, exists, token));
       apply.dataset.primary = '';
-      const cancel = button('cancel', 'Cancel', null, () => (this.undoing ? this.show('') : this.node.replaceChildren()));
+      const cancel = button('cancel', 'Cancel', null, () =>
+        this.undoing ? this.show('') : this.node.replaceChildren()
+      );
       this.show(exists ? `Changes to ${path}` : `${path} is a new file.`, [apply, cancel]);
       this.node.append(diffLines(diff));
     });

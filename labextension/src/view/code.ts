@@ -12,7 +12,9 @@ function copyState(grammar: Grammar, state: unknown): unknown {
   if (grammar.copyState || typeof state !== 'object' || state === null) {
     return grammar.copyState ? grammar.copyState(state) : state;
   }
-  return Object.fromEntries(Object.entries(state).map(([key, value]) => [key, Array.isArray(value) ? [...value] : value]));
+  return Object.fromEntries(
+    Object.entries(state).map(([key, value]) => [key, Array.isArray(value) ? [...value] : value])
+  );
 }
 
 function colour(line: string, grammar: Grammar, state: unknown): Tree[] {

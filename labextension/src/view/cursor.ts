@@ -27,7 +27,8 @@ export class Cursor {
 
   eat(test: Test): string | undefined {
     const next = this.peek();
-    const fits = next && (typeof test === 'function' ? test(next) : typeof test === 'string' ? next === test : test.test(next));
+    const fits =
+      next && (typeof test === 'function' ? test(next) : typeof test === 'string' ? next === test : test.test(next));
     return fits ? this.next() : undefined;
   }
 

@@ -21,7 +21,9 @@ export function image(url: string, description: string, host: ViewHost): HTMLEle
   const show = (address: string) => node.replaceChildren(picture(address, description));
   const site = /^(https?:)?\/\//i.test(url) && Object.assign(document.createElement('a'), { href: url }).host;
   if (site) {
-    const load = button('image', `Load ${description ? `“${description}”` : 'image'} from ${site}`, 'image', () => show(url));
+    const load = button('image', `Load ${description ? `“${description}”` : 'image'} from ${site}`, 'image', () =>
+      show(url)
+    );
     load.title = url;
     node.replaceChildren(load);
   } else if (isRelative(url)) {

@@ -1,4 +1,4 @@
-/** A Markdown text that grows. Only its unfinished end is read again, so a token costs the same however long it gets. */
+/** A Markdown text that grows. Only its unfinished end is read again, so a token's cost does not grow with it. */
 import { type Cut, type Embeds, type Fence, readMarkdown } from './markdown';
 import type { Branch, Tree } from './tree';
 import { settleLines } from './unfinished';

@@ -1,4 +1,4 @@
-/** Reads Markdown into trees. A reply's HTML is rebuilt from a short list of tags; any other is shown as it was typed. */
+/** Reads Markdown into trees. A reply's HTML is rebuilt from a short list of tags; any other is shown as typed. */
 import markdownIt, { type MarkdownIt, type Token } from 'markdown-it';
 import { maths } from './maths';
 import type { Branch, Tree } from './tree';

@@ -51,7 +51,10 @@ function block(state: StateBlock, start: number, end: number, silent: boolean): 
   let at = start;
   for (; at < end && !closed; at++) {
     const text = at === start ? line(at).slice(mark.length) : line(at);
-    if (at > start && (!text || at > start + MOST_LINES || /```|~~~/.test(text) || state.sCount[at] < state.blkIndent)) {
+    if (
+      at > start &&
+      (!text || at > start + MOST_LINES || /```|~~~/.test(text) || state.sCount[at] < state.blkIndent)
+    ) {
       return false;
     }
     const found = text.indexOf(closing);

@@ -13,12 +13,18 @@ const OPEN_TAG = /<\/?[a-z]{0,8}$/;
 export function settleLines(text: string): string {
   const start = text.lastIndexOf('\n') + 1;
   const shown = ONLY_MARKUP.test(text.slice(start, start + 400)) ? text.slice(0, start) : text;
-  const lines = shown.slice(-2000).replace(/\r?\n$/, '').split('\n');
+  const lines = shown
+    .slice(-2000)
+    .replace(/\r?\n$/, '')
+    .split('\n');
   const last = lines[lines.length - 1];
   if (!ROW.test(last) || lines[lines.length - 2]?.includes('|')) {
     return shown;
   }
-  const columns = last.trim().replace(/^\||\|$/g, '').split(/(?<!\\)\|/).length;
+  const columns = last
+    .trim()
+    .replace(/^\||\|$/g, '')
+    .split(/(?<!\\)\|/).length;
   return `${shown.trimEnd()}\n${last.slice(0, last.indexOf('|'))}${'|-'.repeat(columns)}|`;
 }
 

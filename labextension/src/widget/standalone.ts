@@ -4,7 +4,9 @@
  */
 import { python } from '@codemirror/legacy-modes/mode/python';
 import { shell } from '@codemirror/legacy-modes/mode/shell';
-import style from '../../style/view.css';
+import cards from '../../style/view/cards.css';
+import frame from '../../style/view/frame.css';
+import prose from '../../style/view/prose.css';
 import { extras, type Grammar } from '../view/extras';
 import { TurnView } from '../view/turn';
 import { defineWidget } from './definition';
@@ -15,6 +17,6 @@ extras.grammar = language => (GRAMMARS.has(language) ? Promise.resolve(GRAMMARS.
 
 export default () =>
   defineWidget(parent => {
-    parent.appendChild(document.createElement('style')).textContent = style;
+    parent.appendChild(document.createElement('style')).textContent = frame + prose + cards;
     return new TurnView({});
   });
