@@ -1,7 +1,7 @@
 """The conversation above a `%%chat` cell, as the blocks of a chat file."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -28,6 +28,9 @@ _OUR_LINES = re.compile(
     re.MULTILINE,
 )
 _RESTART = re.compile(r"^%chat +(reset|load)\b(.*)", re.MULTILINE)
+
+# The blocks last made of each cell's saved turn. Every question reads all the turns above it, and few have changed.
+_made: dict[str, tuple[dict[str, Any], tuple[Block, ...]]] = {}
 
 
 @dataclass(frozen=True)
@@ -114,7 +117,9 @@ class Notebook:
                 turn = {**_options_in(cell.source), **saved}
                 if turn.get("thread", "") == name and not turn.get("file") and not turn.get("aside"):
                     thread = Thread([], self.state.system, [*code]) if turn.get("new") else thread
-                    self._add_turn(thread, turn)
+                    self._add_turn(thread, turn, self._turn_blocks(cell, turn))
+        for gone in _made.keys() - {cell.id for cell in cells}:
+            del _made[gone]
         return Thread([], self.state.system, code) if new else thread
 
     def context(self, cells: list[Cell]) -> list[Block]:
@@ -132,7 +137,7 @@ class Notebook:
         path = self.folder / Path(file).expanduser()
         if not path.is_file():
             raise ChatError(f"There is no file {path}. Check the name.")
-        return moved([block for block in read(path).blocks if not block.is_empty], path.parent, self.folder)
+        return _spaced(moved([block for block in read(path).blocks if not block.is_empty], path.parent, self.folder))
 
     def _sent(self, where: str) -> list[Cell]:
         cells = []
@@ -166,9 +171,18 @@ class Notebook:
             elif words:
                 yield Restart(cell.id, "".join(words[1:2]), above, self.load(words[0]))
 
-    def _add_turn(self, thread: Thread, turn: dict[str, Any]) -> None:
+    def _turn_blocks(self, cell: Cell, turn: dict[str, Any]) -> tuple[Block, ...]:
+        if cell.id in _made and _made[cell.id][0] == turn:
+            return _made[cell.id][1]
+        blocks = _spaced(turn_blocks(turn, self.folder))
+        # Making a tool's result writes it to cmdassets/, where it may be missing by the next turn.
+        if all(block.role != "tool_execute" for block in blocks):
+            _made[cell.id] = turn, blocks
+        return blocks
+
+    def _add_turn(self, thread: Thread, turn: dict[str, Any], blocks: tuple[Block, ...]) -> None:
         thread.system = turn.get("system", thread.system)
-        prompt, *reply = turn_blocks(turn, self.folder)
+        reply = blocks[1:]
         if not reply:
             return
         if turn.get("continues"):
@@ -177,7 +191,9 @@ class Notebook:
         if turn.get("context"):
             thread.blocks += self.context(thread.unsent)
             thread.unsent = []
-        thread.blocks += [*loads(turn.get("cells", "")).blocks, prompt, *reply]
+        if cells := turn.get("cells"):
+            thread.blocks += _spaced(loads(cells).blocks)
+        thread.blocks += blocks
 
     def _code_blocks(self, cell: Cell) -> list[Block]:
         if not (source := _OUR_LINES.sub("", cell.source).strip("\n")).strip():
@@ -188,6 +204,11 @@ class Notebook:
         return [python_block(source), *filter(None, [output_block(outputs, self.folder)])]
 
 
+def _spaced(blocks: Sequence[Block]) -> tuple[Block, ...]:
+    """As they will stand in a document, which then takes these very blocks, and their text is not read again."""
+    return Document().with_blocks([*blocks, Block.new("user")]).blocks[:-1]
+
+
 def _is_our_message(output: dict[str, Any]) -> bool:
     text = "".join(output.get("data", {}).get("text/plain") or output.get("text", ""))
     return text.startswith((PREFIX, "The chatmd_jupyter extension is already loaded"))
@@ -196,7 +217,7 @@ def _is_our_message(output: dict[str, Any]) -> bool:
 def _options_in(source: str) -> dict[str, Any]:
     """A turn that `chatmd convert` wrote has its options on the cell's line only."""
     with suppress(ChatError):
-        if cut := magic_line.split_cell(source):
+        if not source.startswith("%%chat\n") and (cut := magic_line.split_cell(source)):
             found = {"thread": cut[0].name, "new": cut[0].new, "system": cut[0].system}
             return {key: value for key, value in found.items() if value}
     return {}
