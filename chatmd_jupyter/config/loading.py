@@ -2,7 +2,9 @@
 
 import codecs
 import tomllib
+from collections.abc import Mapping
 from dataclasses import replace
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -35,8 +37,7 @@ def load() -> Settings:
         if (text := read_text(path)) is None:
             continue
         try:
-            table = tomllib.loads(text)
-            values = checked(Settings, table)
+            table, values = map(dict, _parsed(text))
         except (tomllib.TOMLDecodeError, ChatError) as error:
             raise ChatError(f"{path}: {error}") from None
         limits |= table.get("limits", {})
@@ -69,6 +70,13 @@ def read_text(path: Path) -> str | None:
         if isinstance(error, PermissionError) and not _is_visible(path):
             return None
         raise ChatError(f"{path} cannot be read: {error.strerror}.") from None
+
+
+@lru_cache(maxsize=8)
+def _parsed(text: str) -> tuple[Mapping[str, Any], Mapping[str, Any]]:
+    """The file as written and as checked. Every question reads the settings, and they seldom change."""
+    table = tomllib.loads(text)
+    return table, checked(Settings, table)
 
 
 def _is_visible(path: Path) -> bool:
