@@ -1,4 +1,4 @@
-"""Reading and writing 10,000 blocks, beside jupytext with the same cells in its percent format."""
+"""Reading and writing 10,000 blocks, beside jupytext with the same cells as Markdown, its fastest text format here."""
 
 import subprocess
 import time
@@ -15,11 +15,11 @@ BLOCKS = 10_000
 _JUPYTEXT = """
 import sys, time, jupytext
 notebook = jupytext.read(sys.argv[1])
-text = jupytext.writes(notebook, "py:percent")
+text = jupytext.writes(notebook, "md")
 while sys.stdin.readline():
     start = time.process_time()
-    read = jupytext.reads(text, "py:percent")
-    written = jupytext.writes(read, "py:percent")
+    read = jupytext.reads(text, "md")
+    written = jupytext.writes(read, "md")
     seconds = time.process_time() - start
     assert written == text and [cell.source for cell in read.cells] == [cell.source for cell in notebook.cells]
     print(seconds, flush=True)

@@ -58,7 +58,7 @@ def _stream(stage: Stage, lab: Lab, reply: str, ask: Callable[[int], None], wait
     warm.open()
     wait()
     gates = [Gate() for _ in range(4)]
-    steps = [gates[0], _tokens(first), gates[1], _tokens(middle, 100), gates[2], _tokens(last), gates[3]]
+    steps = [gates[0], texts.tokens(first), gates[1], texts.tokens(middle, 100), gates[2], texts.tokens(last), gates[3]]
     stage.model.say(steps, "".join(lines[cuts[-1] :]), delay=SECONDS_A_TOKEN, chunk=100)
     ask(2)
     lab.until(gates[0].reached.is_set)
@@ -80,10 +80,6 @@ def _stream(stage: Stage, lab: Lab, reply: str, ask: Callable[[int], None], wait
 def _cut(lines: list[str], near: int) -> int:
     """The start of a section, where there are any, so that both tenths hold the same mixture."""
     return next((index for index in range(near, near - 40, -1) if lines[index].startswith("## ")), near)
-
-
-def _tokens(text: str, size: int = texts.TOKEN) -> list[str]:
-    return [text[start : start + size] for start in range(0, len(text), size)]
 
 
 def _shown(lab: Lab, word: str) -> None:

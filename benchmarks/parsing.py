@@ -10,13 +10,17 @@ from benchmarks.results import Row, in_turns
 from benchmarks.stage import Stage
 from chatmd_jupyter.markdown.parser import StreamingParser
 
-REPLY = texts.mixed(200_000)
-
 
 def measure(stage: Stage) -> Iterator[Row]:
-    tokens = [REPLY[start : start + texts.TOKEN] for start in range(0, len(REPLY), texts.TOKEN)]
+    yield _row("mixed text", texts.mixed(200_000), stage.repeats, target=1)
+    # Our worst case: markdown-it-py only looks at the start of each line, and we give an event for each token.
+    yield _row("a 5,000-line fence", texts.fence(5000), stage.repeats, target=None)
+
+
+def _row(name: str, reply: str, repeats: int, target: float | None) -> Row:
+    tokens = texts.tokens(reply)
     reference = MarkdownIt()
-    fences = [token.content.removesuffix("\n") for token in reference.parse(REPLY) if token.type == "fence"]
+    fences = [token.content.removesuffix("\n") for token in reference.parse(reply) if token.type == "fence"]
 
     def ours() -> list[float]:
         start = time.process_time()
@@ -30,8 +34,8 @@ def measure(stage: Stage) -> Iterator[Row]:
 
     def theirs() -> list[float]:
         start = time.process_time()
-        reference.parse(REPLY)
+        reference.parse(reply)
         return [time.process_time() - start]
 
-    (our,), (their,) = in_turns(3 * stage.repeats, ours, theirs)
-    yield Row("parsing 200 KB, 4 characters at a time", our, "markdown-it-py, once", their, 1)
+    (our,), (their,) = in_turns(3 * repeats, ours, theirs)
+    return Row(f"parsing 200 KB by tokens: {name}", our, "markdown-it-py, once", their, target)

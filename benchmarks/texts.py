@@ -47,6 +47,10 @@ def fence(lines: int) -> str:
     return "".join(["```python\n", *(f'v{n:04} = scale(rows["a{n:04}"], 2.5)  # ok\n' for n in range(lines)), "```\n"])
 
 
+def tokens(text: str, size: int = TOKEN) -> list[str]:
+    return [text[start : start + size] for start in range(0, len(text), size)]
+
+
 def chat(blocks: int) -> Document:
     """Short prompts, each with a reply of about 800 characters and its record."""
     record = {"model": "chat", "stop": "end", "input_tokens": 412, "output_tokens": 200}
