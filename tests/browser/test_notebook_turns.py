@@ -140,6 +140,25 @@ def test_the_picker_chooses_the_model_and_adds_one(lab, server):
     assert "right-key" not in chat.file.read_text()
 
 
+def test_a_chat_opened_by_its_address_or_restored_is_ready_to_type_in(lab, server):
+    notes = [("note", f"Part {number}") for number in range(30)]
+    tour = "".join(f"# %% note\n{text}\n\n" for _, text in notes)
+    (lab.folder / "tour.chat.md").write_text(f"# Welcome\n\n# %% user\n\n{tour}")
+    chat, page = ChatNotebook(lab, "tour.chat.md"), lab.page
+    address = f"{lab.server.url}/lab/workspaces/{lab.folder.name}/tree/{lab.path(chat.name)}?token={lab.server.token}"
+    turns = []
+    for load, prompt in ((lambda: page.goto(address), "a bad add"), (page.reload, "and a baddy")):
+        load()
+        lab.restored()
+        expect(chat.of_role("note")).to_have_count(len(notes))
+        expect(chat.panel.get_by_label("Model", exact=True)).to_contain_text("chat (default)")
+        server.say("Hello")
+        page.keyboard.type(prompt)
+        page.keyboard.press("Shift+Enter")
+        turns += [("user", prompt), ("assistant", "Hello")]
+        chat.expect_file(*turns, ("user", ""), *notes)
+
+
 def test_notebook_7_opens_a_chat_from_its_file_list(lab, server):
     (lab.folder / "talk.chat.md").write_text("# %% user\n")
     lab.page.goto(f"{lab.server.url}/tree/{lab.folder.name}?token={lab.server.token}")

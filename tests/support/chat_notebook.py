@@ -10,7 +10,7 @@ from playwright.sync_api import expect
 from chatmd_jupyter.document.text import read
 from support.lab import Lab
 
-PANEL = ".chatmd-Notebook:not(.lm-mod-hidden)"
+PANEL = ".chatmd-Notebook:has(.jp-Notebook:visible)"
 WRITE_PID = "import os, pathlib; pathlib.Path('pid').write_text(str(os.getpid()));"
 TURNS = "jupyterapp.shell.currentWidget.chat.turns.length"
 AT_REST = f"{TURNS} === 0 && !jupyterapp.shell.currentWidget.context.model.dirty"

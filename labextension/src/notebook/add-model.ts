@@ -8,7 +8,7 @@ import type { Chat } from './chat';
 const PROVIDERS = [
   { label: 'Anthropic', provider: 'anthropic', key: true },
   { label: 'OpenAI', provider: 'openai', key: true },
-  { label: 'OpenAI-compatible server (Ollama, vLLM, OpenRouter…)', provider: 'openai', key: true, url: true },
+  { label: 'OpenAI-compatible (Ollama, vLLM, OpenRouter)', provider: 'openai', key: true, url: true },
   { label: 'Local model, run in the kernel', provider: 'local' },
   { label: 'Claude Code', provider: 'claude-code' }
 ];

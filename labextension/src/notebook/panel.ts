@@ -11,10 +11,11 @@ import {
 } from '@jupyterlab/notebook';
 import type { IRenderMimeRegistry } from '@jupyterlab/rendermime';
 import type { CommandRegistry } from '@lumino/commands';
-import { MessageLoop } from '@lumino/messaging';
+import { type Message, MessageLoop } from '@lumino/messaging';
 
 import { isEmpty, roleOf, stateOf } from './cells';
 import type { Chat } from './chat';
+import { holdCursor } from './cursor';
 import { Frame } from './frame';
 import { hostFor } from './host';
 import { PANEL_CLASS } from './ids';
@@ -101,6 +102,7 @@ export class ChatPanel extends NotebookPanel {
     super(options);
     this.addClass(PANEL_CLASS);
     this.contentHeader.addWidget(new Banner(chat.notices));
+    holdCursor(this.content);
     chat.changed.connect(this.drawCells, this);
     let active: Cell | null = null;
     this.content.activeCellChanged.connect((_, cell) => {
@@ -144,8 +146,18 @@ export class ChatPanel extends NotebookPanel {
     }
   }
 
-  protected override onAfterShow(...args: Parameters<NotebookPanel['onAfterShow']>): void {
-    super.onAfterShow(...args);
+  /** Coming to a chat from elsewhere, with its empty prompt selected, one is ready to type. */
+  protected override onActivateRequest(message: Message): void {
+    const arriving = !this.node.contains(document.activeElement);
+    super.onActivateRequest(message);
+    const cell = this.content.activeCell?.model.sharedModel;
+    if (arriving && this.isRevealed && cell && roleOf(cell) === 'user' && isEmpty(cell)) {
+      void this.edit(this.content.activeCellIndex);
+    }
+  }
+
+  protected override onAfterShow(message: Message): void {
+    super.onAfterShow(message);
     this.chat.kernel.reviewSoon();
   }
 

@@ -60,7 +60,8 @@ function modelPicker(panel: ChatPanel, commands: CommandRegistry): Widget {
       select.replaceChildren(...options.map(([text, value]) => new Option(text, value)));
     }
     select.value = chosen;
-    select.title = chosen ? 'The model, as the file’s preamble names it' : (reason ?? 'The model');
+    const why = chosen ? 'named in the file’s preamble' : reason;
+    select.title = [chosen || usual, why].filter(Boolean).join('\n') || 'The model';
   };
   select.onchange = () => {
     const { value } = select;
