@@ -90,7 +90,9 @@ def test_cell_commands_rename_save_as_and_reload_leave_a_right_file(lab):
 
     chat.select(2)
     keys.press("Control+Shift+ArrowUp")
+    chat.cell(0).hover()
     chat.cell(0).get_by_label("Role of the cell").select_option("System")
+    chat.cell(1).hover()
     chat.cell(1).get_by_label("Role of the cell").select_option("Python")
     chat.select(2)
     keys.press("b")
@@ -152,6 +154,21 @@ def test_the_notebook_follows_the_disk_and_drops_no_edit(lab):
     chat.edit(0, "Again")
     chat.save()
     chat.expect_file(("user", "Again"))
+
+
+def test_a_long_chat_draws_a_cell_when_it_comes_near_and_goes_on_at_its_end(lab, server):
+    turns = "".join(f"# %% user\nAsk {number}\n\n# %% assistant\n**Answer {number}**\n\n" for number in range(105))
+    chat = ChatNotebook.open(lab, f"{turns}# %% user\n")
+    expect(chat.cell(1).locator("strong")).to_have_text("Answer 0")
+    expect(chat.cell(209).locator(".chatmd-plain")).to_have_text("**Answer 104**")
+    chat.cell(-1).scroll_into_view_if_needed()
+    expect(chat.cell(209).locator("strong")).to_have_text("Answer 104")
+    server.say("Last")
+    chat.edit(-1, "More")
+    lab.page.keyboard.press("Shift+Enter")
+    chat.until_saved(lambda blocks: blocks[-2].text == "Last")
+    expect(chat.cell(-2).locator(".chatmd-prose")).to_have_text("Last")
+    assert chat.file.read_text().startswith(turns)
 
 
 def test_a_file_that_is_too_large_or_not_utf8_is_refused_and_left_alone(lab):

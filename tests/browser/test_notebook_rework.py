@@ -52,7 +52,7 @@ def test_compared_models_stream_side_by_side_and_the_kept_one_is_history(lab, se
     chat.press(0, "Compare")
     lab.page.locator(".jp-Dialog").get_by_label("anthropic", exact=True).check()
     lab.page.locator(".jp-Dialog").get_by_role("button", name="Compare").click()
-    lanes = chat.panel.locator(".chatmd-lane")
+    lanes = chat.of_role("assistant").locator(".chatmd-lane")
     expect(lanes).to_contain_text(["First", "401", "Third"])
     gate.open()
     chat.expect_file(("user", "Who?"), ("assistant", "First"), ("user", ""))

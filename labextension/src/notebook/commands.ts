@@ -112,14 +112,6 @@ function keep({ panel, index, args }: Target): void {
     );
     panel.content.activeCellIndex = index;
     void panel.chat.disk.keep();
-  } else {
-    // The view has already marked a lane that has nothing to keep.
-    replaceCells(
-      model,
-      index,
-      reply,
-      reply.flatMap(cell => model.contents(cell)).map(block => cellOf(block))
-    );
   }
 }
 

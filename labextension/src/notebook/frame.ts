@@ -28,6 +28,8 @@ const NOT_SENT: CellRole[] = ['note', 'preamble', 'settings'];
 
 export class Frame {
   private readonly role = element('select', 'role');
+  /** Stands in for the dropdown until the cell is pointed at or active: a dropdown in each doubles the time to open. */
+  private readonly roleName = element('span', 'role');
   private readonly marks = element('span', 'marks');
   private readonly actions = element('span', 'actions');
   private readonly below = element('div', 'below');
@@ -42,7 +44,7 @@ export class Frame {
     const parts = (cell.layout as PanelLayout).widgets;
     parts
       .find(part => part.hasClass('jp-CellHeader'))
-      ?.node.append(element('div', 'head', this.role, this.marks, this.actions));
+      ?.node.append(element('div', 'head', this.roleName, this.marks, this.actions));
     parts.find(part => part.hasClass('jp-CellFooter'))?.node.append(this.below);
     this.role.setAttribute('aria-label', 'Role of the cell');
     this.role.dataset.lmSuppressShortcuts = 'true';
@@ -70,13 +72,10 @@ export class Frame {
     cell.node.dataset.chatmdRole = role;
     cell.node.toggleAttribute('data-chatmd-empty', !shared.getSource());
     cell.node.toggleAttribute('data-chatmd-hidden', !!hidden);
-    this.role.tabIndex = active ? 0 : -1;
-    this.draw(this.role, [role], () => {
-      const roles = new Set<CellRole>([...CHOOSABLE_ROLES, role]);
-      return [...roles].map(one => new Option(ROLE_NAMES[one], one, false, one === role));
-    });
+    const inUse = active || cell.node.matches(':hover');
+    this.drawRole(role, active, inUse);
     this.drawMarks(shared, role, !!hidden);
-    this.drawActions(active || cell.node.matches(':hover'), !!hidden);
+    this.drawActions(inUse, !!hidden);
     this.drawBelow(shared, index, active);
     this.drawProse(shared, index);
   }
@@ -100,6 +99,20 @@ export class Frame {
         this.cell.node.focus({ preventScroll: true });
       }
     }
+  }
+
+  private drawRole(role: CellRole, active: boolean, inUse: boolean): void {
+    if (inUse) {
+      this.roleName.replaceWith(this.role);
+    }
+    if (this.roleName.parentNode) {
+      return this.draw(this.roleName, [role], () => [ROLE_NAMES[role]]);
+    }
+    this.role.tabIndex = active ? 0 : -1;
+    this.draw(this.role, [role], () => {
+      const roles = new Set<CellRole>([...CHOOSABLE_ROLES, role]);
+      return [...roles].map(one => new Option(ROLE_NAMES[one], one, false, one === role));
+    });
   }
 
   private drawMarks({ id }: ISharedCell, role: CellRole, hidden: boolean): void {

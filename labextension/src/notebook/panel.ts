@@ -16,7 +16,7 @@ import { type Message, MessageLoop } from '@lumino/messaging';
 import { isEmpty, roleOf, stateOf } from './cells';
 import type { Chat } from './chat';
 import { holdCursor } from './cursor';
-import { Frame } from './frame';
+import { Frames } from './frames';
 import { hostFor } from './host';
 import { PANEL_CLASS } from './ids';
 import { ChatModel, type Environment } from './model';
@@ -92,7 +92,7 @@ function forChat(config: NotebookPanel.IConfig['notebookConfig']): typeof config
 }
 
 export class ChatPanel extends NotebookPanel {
-  private readonly frames = new WeakMap<Cell, Frame | null>();
+  private readonly frames: Frames;
 
   constructor(
     options: DocumentWidget.IOptions<Notebook, INotebookModel>,
@@ -103,13 +103,7 @@ export class ChatPanel extends NotebookPanel {
     this.addClass(PANEL_CLASS);
     this.contentHeader.addWidget(new Banner(chat.notices));
     holdCursor(this.content);
-    chat.changed.connect(this.drawCells, this);
-    let active: Cell | null = null;
-    this.content.activeCellChanged.connect((_, cell) => {
-      [active, cell].forEach(one => one && this.frames.get(one)?.update());
-      active = cell;
-    }, this);
-    this.drawCells();
+    this.frames = new Frames(this, commands);
     void this.revealed.then(() => this.onRevealed());
   }
 
@@ -163,21 +157,6 @@ export class ChatPanel extends NotebookPanel {
 
   private holdsFocus(): boolean {
     return document.activeElement === document.body || this.node.contains(document.activeElement);
-  }
-
-  private drawCells(): void {
-    this.content.widgets.forEach((cell, index) => {
-      if (!this.frames.has(cell)) {
-        this.frames.set(cell, null);
-        void cell.ready.then(() => {
-          if (!cell.isDisposed) {
-            this.frames.set(cell, new Frame(this, cell, this.commands));
-            this.frames.get(cell)!.update();
-          }
-        });
-      }
-      this.frames.get(cell)?.update(index);
-    });
   }
 
   private onRevealed(): void {

@@ -4,6 +4,7 @@ import { Widget } from '@lumino/widgets';
 
 import type { SavedTurn } from '../protocol';
 import { TurnView, type ViewHost } from '../view';
+import { element } from '../view/dom';
 
 export class ProseRenderer extends Widget implements IRenderMime.IRenderer {
   /** The cell calls for a drawing when its text has changed; what to draw takes more than the text to tell. */
@@ -18,6 +19,11 @@ export class ProseRenderer extends Widget implements IRenderMime.IRenderer {
 
   async renderModel(): Promise<void> {
     this.onRender();
+  }
+
+  /** Stands in for the drawing: it takes about as much room, and a search finds it. */
+  showPlain(text: string): void {
+    this.node.replaceChildren(element('div', 'plain', text));
   }
 
   /** With `drawn`, the view that streamed shows this already: drawing it again would lose the selection. */
