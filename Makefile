@@ -42,7 +42,7 @@ chromium: .venv/tools
 .venv/product: .venv/pip pyproject.toml $(FRONT_END)
 	@echo "Installing chatmd-jupyter and building its extension. The first time takes a few minutes."
 	rm -rf chatmd_jupyter/labextension
-	$(PIP) --editable '.[local]'
+	$(PIP) --editable '.[local,lessons]'
 	@touch $@
 
 .venv/tools: .venv/product

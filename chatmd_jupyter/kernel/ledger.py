@@ -68,8 +68,10 @@ class Ledger:
         return outputs
 
     def last_failure(self) -> Run | None:
+        """The user's own code that failed last. A request that failed is not what they want explained."""
         errors = self._shell.history_manager.exceptions if self._shell.history_manager else {}
-        failures = [run for run in self.runs.values() if run.count in errors and not run.source.startswith("%chat")]
+        code = (run for run in self.runs.values() if not run.source.lstrip().startswith(("%chat", "%%chat")))
+        failures = [run for run in code if run.count in errors]
         return max(failures, key=lambda run: run.count or 0, default=None)
 
     def _add(self, cell_id: str | None, source: str, count: int | None) -> Run:

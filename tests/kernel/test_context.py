@@ -36,6 +36,7 @@ def test_a_setting_makes_context_the_default_and_hidden_cells_stay_out(kernel, s
 def test_fix_sends_the_last_error_and_only_its_cell(kernel, server):
     kernel.run("unrelated = 1")
     kernel.run("int('x1')")
+    assert kernel.run("%%chat -m nope Why?").status == kernel.run("%chat nope").status == "error"
     assert kernel.run("%chat fix").status == "ok"
     assert "int('x1')" in server.requests[0].prompt and "ValueError" in server.requests[0].prompt
     assert "unrelated" not in server.requests[0].prompt

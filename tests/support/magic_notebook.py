@@ -29,7 +29,8 @@ class MagicNotebook:
         return notebook
 
     def cell(self, index):
-        return self.lab.page.locator(f".jp-NotebookPanel:visible .jp-Cell[data-windowed-list-index='{index}']")
+        panel = self.lab.page.locator(".jp-NotebookPanel:not(.chatmd-Notebook):visible")
+        return panel.locator(f".jp-Cell[data-windowed-list-index='{index}']")
 
     def select(self, index):
         self.lab.page.evaluate(f"index => {{ {NOTEBOOK}.deselectAll(); {NOTEBOOK}.activeCellIndex = index }}", index)
