@@ -1,6 +1,7 @@
 """Opening a chat of 1,000 cells in JupyterLab, beside the same cells as an ordinary notebook."""
 
 from collections.abc import Iterator
+from functools import partial
 
 import nbformat
 
@@ -27,16 +28,15 @@ def measure(stage: Stage) -> Iterator[Row]:
     chat = texts.chat(CELLS)
     notebook = nbformat.v4.new_notebook(cells=[nbformat.v4.new_markdown_cell(block.text) for block in chat.blocks])
     notebook.metadata["kernelspec"] = {"name": "python3", "display_name": "Python 3", "language": "python"}
-    ours, theirs = in_turns(
-        stage.repeats,
-        lambda: _open(stage, "long.chat.md", dumps(chat)),
-        lambda: _open(stage, "long.ipynb", nbformat.writes(notebook)),
-    )
-    for what, our, their in zip(("a reply is drawn", "browser time until idle"), ours, theirs, strict=True):
-        yield Row(f"opening 1,000 cells: {what}", our, "the same as `.ipynb`", their, 1.1)
+    files = {"long.chat.md": dumps(chat), "long.ipynb": nbformat.writes(notebook)}
+    (ours,), (theirs,) = in_turns(stage.repeats, *(partial(_open, stage, *file, False) for file in files.items()))
+    yield Row("opening 1,000 cells, until a reply is drawn", ours, "the same as `.ipynb`", theirs, 1.1)
+    # JupyterLab goes on building the other cells for a minute or so, which is too long to repeat.
+    (ours,), (theirs,) = (_open(stage, *file, True) for file in files.items())
+    yield Row("opening 1,000 cells, browser time until all are built", ours, "the same as `.ipynb`", theirs, 1.1)
 
 
-def _open(stage: Stage, name: str, text: str) -> list[float]:
+def _open(stage: Stage, name: str, text: str, wholly: bool) -> list[float]:
     with stage.lab() as lab:
         (lab.folder / name).write_text(text, encoding="utf-8")
         settle(lab)
@@ -44,6 +44,8 @@ def _open(stage: Stage, name: str, text: str) -> list[float]:
         busy = clock()
         milliseconds, cells = lab.page.evaluate(_OPEN, lab.path(name))
         assert cells >= CELLS
-        lab.kernel_idle()
+        if not wholly:
+            return [milliseconds / 1000]
+        lab.page.wait_for_function(f"document.querySelectorAll('.jp-Cell h2').length === {CELLS // 2}", polling=1000)
         settle(lab)
-        return [milliseconds / 1000, clock() - busy]
+        return [clock() - busy]

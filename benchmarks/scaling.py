@@ -84,7 +84,8 @@ def _turns(stage: Stage, kernel: Kernel, turns: int) -> tuple[str, list[dict[str
     """The last of the turns above is really asked, as it has been in a notebook that is in use."""
     blocks = texts.chat(2 * turns).blocks
     stage.model.say(blocks[-1].text)
-    pattern, above = kernel.run("%%chat\nExplain.", "asking", _request([])).turn, []
+    pattern = kernel.run("%%chat\nExplain.", "asking", _request([])).turn
+    above: list[dict[str, Any]] = []
     for prompt, reply in zip(blocks[::2], blocks[1::2], strict=True):
         turn = deepcopy(pattern)
         turn["prompt"]["text"], turn["replies"][0]["steps"][0]["text"] = prompt.text, reply.text
