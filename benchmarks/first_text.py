@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from statistics import median
 
 from benchmarks.results import Row, in_turns
-from benchmarks.stage import LOAD, Stage, check_cell, settle
+from benchmarks.stage import LOAD, Stage, check_cell
 from support.lab import Lab
 
 LATER_CALLS = 7
@@ -47,5 +47,5 @@ def _call(stage: Stage, lab: Lab, index: int) -> list[float]:
     assert all(time > 0 for time in times), "The first word never came."
     assert REPLY in str(check_cell(lab, index))
     assert len(stage.model.requests[-1].turns) == 2 * index - 1, "The request lacks the earlier turns."
-    settle(lab)
+    lab.page.wait_for_timeout(300)
     return [time / 1000 for time in times]
