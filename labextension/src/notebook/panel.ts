@@ -142,7 +142,8 @@ export class ChatPanel extends NotebookPanel {
 
   /** Coming to a chat from elsewhere, with its empty prompt selected, one is ready to type. */
   protected override onActivateRequest(message: Message): void {
-    const arriving = !this.node.contains(document.activeElement);
+    // Each cell command activates the panel too, and deleting a cell leaves the focus nowhere.
+    const arriving = !this.holdsFocus();
     super.onActivateRequest(message);
     const cell = this.content.activeCell?.model.sharedModel;
     if (arriving && this.isRevealed && cell && roleOf(cell) === 'user' && isEmpty(cell)) {
