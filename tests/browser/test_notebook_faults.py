@@ -175,7 +175,7 @@ def test_beside_a_watcher_each_trigger_gets_one_answer(lab, server):
             server.say("From the watcher", gate := Gate())
             with chat.file.open("a") as file:
                 file.write("Two\n\n# %% assistant\n")
-            expect(chat.cell(3)).to_contain_text("From the watcher")
+            expect(chat.cell(3).locator(".chatmd-prose")).to_have_text("From the watcher")
             chat.select(2)
             lab.page.keyboard.press("Shift+Enter")
             expect(chat.cell(2).get_by_role("alert")).to_contain_text("Another program")

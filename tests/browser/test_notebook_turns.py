@@ -168,6 +168,6 @@ def test_notebook_7_opens_a_chat_from_its_file_list(lab, server):
     try:
         server.say("Hello")
         chat.ask("Hi")
-        chat.expect_file(("user", "Hi"), ("assistant", "Hello"), ("user", ""))
+        lab.until(lambda: chat.texts() == [("user", "Hi"), ("assistant", "Hello"), ("user", "")])
     finally:
         opened.value.close()

@@ -35,6 +35,7 @@ export class Frame {
   private readonly below = element('div', 'below');
   private readonly drawn = new Map<HTMLElement, string>();
   private streamed: Turn | null = null;
+  private wasEmpty = false;
 
   constructor(
     private readonly panel: ChatPanel,
@@ -69,6 +70,11 @@ export class Frame {
     const shared = chat.model.all[index];
     const { role, hidden } = stateOf(shared);
     const active = panel.content.activeCell === cell;
+    const filledFromDisk = this.wasEmpty && !isEmpty(shared) && !(active && panel.content.mode === 'edit');
+    this.wasEmpty = isEmpty(shared);
+    if (filledFromDisk && cell instanceof MarkdownCell) {
+      cell.rendered = true; // JupyterLab shows an empty cell as an editor.
+    }
     cell.node.dataset.chatmdRole = role;
     cell.node.toggleAttribute('data-chatmd-empty', !shared.getSource());
     cell.node.toggleAttribute('data-chatmd-hidden', !!hidden);

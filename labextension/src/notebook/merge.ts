@@ -25,6 +25,7 @@ export function merge(notebook: ISharedNotebook, base: Piece[], ours: Piece[], t
   const key = ({ source }: { source: string }) => source.trimEnd();
   const current = new Map(ours.map(piece => [piece.id, key(piece)]));
   const byId = new Map(notebook.cells.map(cell => [cell.id, cell as ISharedCell]));
+  const based = new Set(base.map(piece => piece.id));
   const order = [...byId.values()];
   const merged: Merged = { cells: [], conflicts: [] };
   let next = 0;
@@ -48,7 +49,11 @@ export function merge(notebook: ISharedNotebook, base: Piece[], ours: Piece[], t
         merged.conflicts.push(old.id);
       }
     }
-    if (wanted) {
+    const twin = order[next];
+    if (unit && twin && !based.has(twin.id) && current.get(twin.id) === key(unit)) {
+      // Both sides have added the same, such as the empty prompt after a reply.
+      merged.cells.push(order[next++]);
+    } else if (wanted) {
       const added = notebook.insertCell(next, wanted);
       order.splice(next++, 0, added);
       merged.cells.push(added);

@@ -315,7 +315,8 @@ export class Turn {
     chat.turns.splice(chat.turns.indexOf(this), 1);
     chat.changed.emit();
     chat.kernel.reviewSoon();
-    this.saved = chat.disk.keep();
+    // With no reply there is nothing to hurry for, and the reason may be that another program is writing.
+    this.saved = this.placed ? chat.disk.keep() : this.saved;
     this.ended.resolve(whole);
   }
 
