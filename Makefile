@@ -2,7 +2,9 @@
 PYTHON ?= python3
 BIN := $(CURDIR)/.venv/bin
 export PATH := $(BIN):$(PATH)
-PIP := "$(BIN)/python" -m pip install --quiet
+# Compiling every module of every library takes longer than the rest of the install; Python compiles what is used.
+unexport PYTHONDONTWRITEBYTECODE
+PIP := "$(BIN)/python" -m pip install --quiet --no-compile
 FRONT_END := $(shell find labextension/src labextension/style labextension/schema -type f) labextension/package.json
 AS_ROOT := $(filter 0,$(shell id -u))
 
@@ -39,12 +41,10 @@ chromium: .venv/tools
 	$(PIP) 'pip>=25.1'
 	@touch $@
 
-.venv/product: .venv/pip pyproject.toml $(FRONT_END)
+.venv/product: EXTRAS := '.[local,lessons]'
+.venv/tools: EXTRAS := '.[local,lessons,mcp]' --group test --group lint
+.venv/product .venv/tools: .venv/pip pyproject.toml $(FRONT_END)
 	@echo "Installing chatmd-jupyter and building its extension. The first time takes a few minutes."
 	rm -rf chatmd_jupyter/labextension
-	$(PIP) --editable '.[local,lessons]'
-	@touch $@
-
-.venv/tools: .venv/product
-	$(PIP) --editable '.[local,mcp]' --group test --group lint
-	@touch $@
+	$(PIP) --editable $(EXTRAS)
+	@touch .venv/product $@
