@@ -25,7 +25,7 @@ ROWS: dict[str, Callable[[Stage], Iterator[Row]]] = {
 def main() -> int:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description="Measure each row beside its peer.")
     parser.add_argument("rows", nargs="*", metavar="ROW", help=f"{', '.join(ROWS)}; by default all")
-    parser.add_argument("--repeats", type=int, default=5, help="how often each side runs (default: 5)")
+    parser.add_argument("--repeats", type=int, default=3, help="how often each side runs (default: 3)")
     args = parser.parse_args()
     if unknown := [name for name in args.rows if name not in ROWS]:
         parser.error(f"there is no row {unknown[0]!r}; choose from {', '.join(ROWS)}")

@@ -12,7 +12,6 @@ from support.lab import Lab
 from support.steps import Gate
 
 SECONDS_A_TOKEN = 0.001
-MOST_REPEATS = 3
 REPLIES = {"mixed text": texts.mixed(200_000), "a 5,000-line fence": texts.fence(5000)}
 _SHOWS = """word => {
   const node = document.querySelector('.chatmd-reply[data-state=streaming] .chatmd-prose');
@@ -23,7 +22,7 @@ _SHOWS = """word => {
 def measure(stage: Stage) -> Iterator[Row]:
     for door, stream in (("`%%chat`", _magic), ("chat notebook", _chat)):
         for name, reply in REPLIES.items():
-            ((first, last),) = in_turns(min(stage.repeats, MOST_REPEATS), partial(stream, stage, reply), warm=False)
+            ((first, last),) = in_turns(stage.repeats, partial(stream, stage, reply), warm=False)
             yield Row(f"browser time a token, last tenth of {name}: {door}", last, "its first tenth", first, 1.5)
 
 

@@ -22,6 +22,7 @@ _OPEN = """async path => {
   }
   return [(await probe.drawn()) - start, panel.model.cells.length];
 }"""
+_ALL_BUILT = "jupyterapp.shell.currentWidget.content.widgets.every(cell => !cell.isPlaceholder())"
 
 
 def measure(stage: Stage) -> Iterator[Row]:
@@ -33,7 +34,7 @@ def measure(stage: Stage) -> Iterator[Row]:
     yield Row("opening 1,000 cells, until a reply is drawn", ours, "the same as `.ipynb`", theirs, 1.1)
     # JupyterLab goes on building the other cells for a minute or so, which is too long to repeat.
     (ours,), (theirs,) = (_open(stage, *file, True) for file in files.items())
-    yield Row("opening 1,000 cells, browser time until all are built", ours, "the same as `.ipynb`", theirs, 1.1)
+    yield Row("opening 1,000 cells, browser time until idle", ours, "the same as `.ipynb`", theirs, 1.1)
 
 
 def _open(stage: Stage, name: str, text: str, wholly: bool) -> list[float]:
@@ -46,6 +47,6 @@ def _open(stage: Stage, name: str, text: str, wholly: bool) -> list[float]:
         assert cells >= CELLS
         if not wholly:
             return [milliseconds / 1000]
-        lab.page.wait_for_function(f"document.querySelectorAll('.jp-Cell h2').length === {CELLS // 2}", polling=1000)
+        lab.page.wait_for_function(_ALL_BUILT, polling=1000)
         settle(lab)
         return [clock() - busy]

@@ -42,27 +42,26 @@ def measure(stage: Stage) -> Iterator[Row]:
     try:
         assert kernel.run(LOAD).status == kernel.run(_METER).status == "ok"
         for what, case, size, beside in cases:
-            sides = (partial(_cost, stage, kernel, case, times * size) for times in (10, 1))
-            large, usual = in_turns(stage.repeats, *sides)
+            sides = [partial(_cost, stage, kernel, case, times * size) for times in (10, 1)]
             what, beside = what.format(10 * size), beside.format(size)
-            yield Row(f"{what}: kernel time", large[0], beside, usual[0], 15)
-            yield Row(f"{what}: peak memory", large[1], beside, usual[1], 15, "bytes")
+            (large,), (usual,) = in_turns(stage.repeats, *sides)
+            yield Row(f"{what}: kernel time", large, beside, usual, 15)
+            # Tracing slows a turn, so memory has a turn of its own. It hardly varies.
+            (large,), (usual,) = (side(memory=True) for side in sides)
+            yield Row(f"{what}: peak memory", large, beside, usual, 15, "bytes")
     finally:
         kernel.stop()
 
 
-def _cost(stage: Stage, kernel: Kernel, case: Case, size: int) -> list[float]:
-    """Time and memory come from two turns, since tracing memory takes time."""
-    costs = []
-    for memory in (False, True):
-        cell, above, messages = case(stage, kernel, size)
-        kernel.run(f"start({memory})")
-        ran = kernel.run(cell, "asking", _request(above))
-        costs.append(float(kernel.value("stop()")))
-        assert ran.status == "ok" and ran.reply["record"]["stop"] == "end", ran.error
-        assert ran.streamed.strip() == ran.reply["steps"][0]["text"].strip()
-        assert len(stage.model.requests.pop().turns) == messages
-    return costs
+def _cost(stage: Stage, kernel: Kernel, case: Case, size: int, memory: bool = False) -> list[float]:
+    cell, above, messages = case(stage, kernel, size)
+    kernel.run(f"start({memory})")
+    ran = kernel.run(cell, "asking", _request(above))
+    cost = float(kernel.value("stop()"))
+    assert ran.status == "ok" and ran.reply["record"]["stop"] == "end", ran.error
+    assert ran.streamed.strip() == ran.reply["steps"][0]["text"].strip()
+    assert len(stage.model.requests.pop().turns) == messages
+    return [cost]
 
 
 def _request(above: list[dict[str, Any]]) -> dict[str, Any]:
