@@ -15,6 +15,7 @@ BLOCKS = 10_000
 _JUPYTEXT = """
 import sys, time, jupytext
 notebook = jupytext.read(sys.argv[1])
+notebook.metadata["jupytext"] = {"main_language": "python"}
 text = jupytext.writes(notebook, "md")
 while sys.stdin.readline():
     start = time.process_time()
