@@ -1,4 +1,5 @@
 /** Keeps an open chat and its file in step: follows changes on disk, and saves without overwriting any. */
+import { Notification } from '@jupyterlab/apputils';
 import type { DocumentRegistry } from '@jupyterlab/docregistry';
 import type { Contents, ServerConnection } from '@jupyterlab/services';
 
@@ -154,6 +155,9 @@ export class Disk {
       model.assets
         .copy(this.contents, path, newValue.path, model.version().text)
         .catch(error => this.notices.set('plots', `cmdassets could not be copied: ${messageOf(error)}`));
+    } else if (newValue.path.toLowerCase().endsWith('.ipynb')) {
+      const cure = 'Rename it to end in .chat.md. To make a notebook of a chat, run chatmd convert.';
+      Notification.warning(`The copy holds the chat's text, not a notebook. ${cure}`, { autoClose: false });
     }
   }
 }
