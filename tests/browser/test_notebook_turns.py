@@ -6,7 +6,7 @@ from playwright.sync_api import expect
 
 from support.chat_notebook import ChatNotebook
 from support.lab import Lab
-from support.scripted import Fail, Gate, Think
+from support.scripted import Call, Fail, Gate, Think
 
 
 def test_a_new_chat_is_asked_and_reworked_with_the_keyboard_alone(lab, server):
@@ -171,3 +171,38 @@ def test_notebook_7_opens_a_chat_from_its_file_list(lab, server):
         lab.until(lambda: chat.texts() == [("user", "Hi"), ("assistant", "Hello"), ("user", "")])
     finally:
         opened.value.close()
+
+
+def test_file_new_another_model_by_name_always_for_a_tool_and_the_stop_key(lab, server):
+    lab.start()
+    page = lab.page
+    for item in (
+        ".lm-MenuBar-itemLabel:text-is('File')",
+        ".lm-Menu-itemLabel:text-is('New')",
+        ".lm-Menu-itemLabel:text-is('Chat')",
+    ):
+        page.locator(item).click()
+    chat = ChatNotebook(lab, "untitled.chat.md")
+    expect(chat.cells).to_have_count(1)
+    lab.kernel_idle()
+    tool = "from PIL import Image\ndef draw():\n    return Image.new('RGB', (8, 8))\n%chat tool draw"
+    chat.file.write_text(f"# %% python\n```python\n{tool}\n```\n\n# %% user\n")
+    expect(chat.cells).to_have_count(2)
+    chat.select(0)
+    page.keyboard.press("Control+Enter")
+    chat.panel.get_by_label("Model", exact=True).select_option(label="Other model…")
+    page.locator(".jp-Dialog input").fill("responses")
+    page.keyboard.press("Enter")
+    expect(chat.cells).to_have_count(3)
+
+    server.say(Call("draw"), Call("draw"))
+    server.say("Both are dra", Gate())
+    chat.edit(2, "Draw twice")
+    page.keyboard.press("Shift+Enter")
+    chat.panel.get_by_role("button", name="Always for this tool").click()
+    expect(chat.panel).to_contain_text("Both are dra")
+    page.keyboard.press("Control+.")
+    chat.until_saved(lambda blocks: blocks[-2].record.get("stop") == "stopped")
+    assert (server.requests[1].protocol, len(server.requests[1].images)) == ("responses", 2)
+    copy = ChatNotebook.open(lab, chat.file.read_text(), "copy.chat.md")
+    expect(copy.of_role("assistant").locator("img").first).to_have_js_property("naturalWidth", 8)

@@ -16,7 +16,8 @@ def test_a_reply_streams_as_parser_events_and_leaves_a_static_output(kernel, ser
     assert ran.streamed == CODE_REPLY
     assert "".join(op["c"] for op in ran.ops if op["op"] == "code") == "print(1)\nprint(2)\n"
     assert [op["block"]["language"] for op in ran.ops if op["op"] == "open"] == ["python"]
-    assert [message["msg_type"] for message in ran.messages].count("comm_close") == 2
+    kinds = [message["msg_type"] for message in ran.messages]
+    assert kinds.count("comm_open") == kinds.count("comm_close") == 1
     assert WIDGET_TYPE not in ran.bundle
     assert "print(1)\nprint(2)" in ran.bundle["text/markdown"]
     assert ran.reply["steps"][0]["thinking"] == "Hmm."

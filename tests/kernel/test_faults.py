@@ -3,6 +3,7 @@
 import pytest
 
 import chatmd_jupyter as cm
+from chatmd_jupyter import config, providers
 from chatmd_jupyter.cli import main
 from support.faults import FAULTS
 from support.kernel import REPLY_TYPE
@@ -12,6 +13,10 @@ pytestmark = [
     pytest.mark.parametrize("protocol", PROTOCOLS),
     pytest.mark.parametrize("fault", FAULTS, ids=lambda fault: fault.name),
 ]
+
+
+# Importing an SDK takes longer than the stall faults wait for a first token.
+WARM = "from chatmd_jupyter import config, providers; providers.warm(config.choose(config.load()))"
 
 
 def words_of(fault):
@@ -26,6 +31,7 @@ def assert_next_turn_is_right(server, fault):
 
 def test_the_magic_keeps_the_text_and_tells_the_truth(kernel, server, fault, protocol):
     fault.arrange(server, kernel.config, default=protocol)
+    assert kernel.run(WARM).status == "ok"
     ran = kernel.run("%%chat First")
     assert ran.streamed == fault.text
     assert sum(op["op"] == "status" and "again" in op["text"].lower() for op in ran.ops) >= fault.retries
@@ -42,6 +48,7 @@ def test_the_magic_keeps_the_text_and_tells_the_truth(kernel, server, fault, pro
 
 def test_the_command_keeps_the_text_and_tells_the_truth(server, tmp_path, capsys, fault, protocol):
     fault.arrange(server, default=protocol)
+    providers.warm(config.choose(config.load()))
     (path := tmp_path / "x.chat.md").write_text("# %% user\nFirst\n")
     status = main(["run", str(path)])
     out, err = capsys.readouterr()
