@@ -7,6 +7,7 @@ from pathlib import Path
 from playwright.sync_api import expect
 
 from support.chat_notebook import ChatNotebook
+from support.scripted import Gate
 
 CASES = json.loads((Path(__file__).parents[1] / "fixtures" / "format-cases.json").read_bytes())["cases"]
 RECORD = '<!-- chatmd {"model": "m", "stop": "end", "input_tokens": 400, "output_tokens": 21, "cost": 0.5} -->'
@@ -189,3 +190,26 @@ def test_a_file_that_is_too_large_or_not_utf8_is_refused_and_left_alone(lab):
         lab.page.keyboard.press("Enter")
         expect(lab.page.locator(".chatmd-Notebook")).to_have_count(0)
         assert (lab.folder / "bad.chat.md").read_bytes() == data
+
+
+def test_a_reply_that_ends_during_a_save_is_saved_too(lab, server):
+    chat = ChatNotebook.open(lab)
+    server.say("Begun", gate := Gate(), " and ended.")
+    chat.ask("Go")
+    expect(chat.cell(1)).to_contain_text("Begun")
+    held = []
+
+    def hold_the_first_save(route):
+        if route.request.method == "PUT" and not held:
+            held.append(route)
+        else:
+            route.continue_()
+
+    lab.page.route("**/api/contents/**", hold_the_first_save)
+    lab.page.evaluate("void jupyterapp.shell.currentWidget.context.save()")
+    lab.until(lambda: held)
+    gate.open()
+    chat.answered()
+    held[0].continue_()
+    chat.expect_file(("user", "Go"), ("assistant", "Begun and ended."), ("user", ""))
+    assert chat.blocks()[1].record["stop"] == "end"

@@ -82,8 +82,12 @@ export class Disk {
       () => this.notices.clear('plots'),
       error => this.notices.set('plots', `The plots could not be saved in cmdassets: ${messageOf(error)}`)
     );
-    this.failing = true;
-    await save();
+    try {
+      await save();
+    } catch (error) {
+      this.failing = true;
+      throw error;
+    }
     this.failing = false;
     model.markSaved();
     this.notices.clear('disk');
