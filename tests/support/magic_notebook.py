@@ -44,8 +44,9 @@ class MagicNotebook:
         self.lab.page.evaluate("id => void jupyterapp.commands.execute(id)", command)
 
     def start(self, index):
-        self.select(index)
-        self.begin("notebook:run-cell")
+        """Select and run in one step: half a second after an input(), JupyterLab moves the focus back to its cell."""
+        select = f"{NOTEBOOK}.deselectAll(); {NOTEBOOK}.activeCellIndex = index"
+        self.lab.page.evaluate(f"index => {{ {select}; void jupyterapp.commands.execute('notebook:run-cell') }}", index)
         return self.cell(index)
 
     def run(self, index):
