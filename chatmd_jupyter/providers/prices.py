@@ -1,4 +1,4 @@
-"""What a reply cost, and how much a model can read. Where that is not known the answer is None, never a guess."""
+"""What a reply cost. Where that is not known the answer is None, never a guess."""
 
 import asyncio
 import threading
@@ -23,14 +23,6 @@ async def cost(model: Model, usage: Usage) -> float | None:
         return (plain * own.input + read + written + usage.output_tokens * own.output) / 1e6
     listed = await asyncio.to_thread(_look_up, model, usage) if _may_be_listed(model) else None
     return float(listed.total_price) if listed else None
-
-
-def context_tokens(model: Model) -> int | None:
-    """The first look at the price list takes about half a second, so ask only about a request that is large."""
-    if model.context_tokens or not _may_be_listed(model):
-        return model.context_tokens
-    listed = _look_up(model, Usage())
-    return listed.model.context_window if listed else None
 
 
 def preload(model: Model) -> None:
