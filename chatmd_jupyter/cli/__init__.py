@@ -17,9 +17,11 @@ COMMANDS = {
     "compact": "add a summary, which is sent in place of the turns above it",
     "rows": "ask one prompt of every row of a CSV, Parquet or JSON-lines file",
     "check": "report format warnings and stale replies",
-    "convert": "convert between .chat.md and .ipynb, from .jsonl, or to .html",
+    "report": "list the chats under a folder, with their turns, models and cost",
+    "convert": "convert between .chat.md and .ipynb, from other programs' chats, or to .html",
     "proofread": "correct or rewrite a Markdown file without touching its code",
     "lessons": "copy the teaching notebooks into a folder",
+    "gateway": "serve a class from one key, as a JupyterHub service",
     "setup": "choose a model, try it and save it",
     "doctor": "show the install, the chosen model and why",
 }
