@@ -4,6 +4,7 @@ import json
 import math
 import re
 from collections.abc import Mapping
+from datetime import UTC, datetime
 from typing import Any
 
 from chatmd_jupyter.document.markers import RESERVED
@@ -27,6 +28,24 @@ def read_record(line: str) -> dict[str, Any] | None:
     except ValueError:
         return None
     return value if isinstance(value, dict) else None
+
+
+def time_text(moment: datetime) -> str:
+    """As a record's `time` has it: UTC, in ISO 8601, to the second."""
+    return moment.astimezone(UTC).isoformat(timespec="seconds").replace("+00:00", "Z")
+
+
+def now() -> str:
+    return time_text(datetime.now(UTC))
+
+
+def time_of(record: Mapping[str, Any]) -> datetime | None:
+    """None where a record has no time, or one that cannot be read."""
+    try:
+        moment = datetime.fromisoformat(record["time"])
+        return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+    except (KeyError, TypeError, ValueError, OverflowError):
+        return None
 
 
 def json_without(unsafe: re.Pattern[str], value: object) -> str:

@@ -11,6 +11,7 @@ from chatmd_jupyter.context.stages import build
 from chatmd_jupyter.document.calls import pending_call, result_block
 from chatmd_jupyter.document.model import Block
 from chatmd_jupyter.document.native import with_native
+from chatmd_jupyter.document.record import now
 from chatmd_jupyter.engine import window
 from chatmd_jupyter.engine.continuation import continued_text
 from chatmd_jupyter.engine.events import Started, StepEnded, ToolEnded, ToolStarted, TurnEvent
@@ -265,6 +266,7 @@ class Answering:
             origin=self._prepared.origin,
             transcript=tuple(self._transcript),
             full=self._steps[-1].full,
+            time=next((block.record["time"] for block in reversed(self._transcript) if "time" in block.record), now()),
         )
         return self._typed.added_to(reply) if self._typed else reply
 

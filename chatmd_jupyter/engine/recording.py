@@ -129,6 +129,10 @@ def record(path: Path, blocks: Sequence[Block], reply: Sequence[Block], folder: 
         write_atomically(path, encode(document.with_blocks(stored)))
 
 
+def is_recording(document: Document) -> bool:
+    return any(map(_opens, document.blocks))
+
+
 def _schema_of(reply: Sequence[Block]) -> str | None:
     return next((str(block.record["schema"]) for block in reply if "schema" in block.record), None)
 

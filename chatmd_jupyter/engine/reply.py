@@ -4,6 +4,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from chatmd_jupyter.document.model import Block
+from chatmd_jupyter.document.record import now
 from chatmd_jupyter.errors import ChatError
 from chatmd_jupyter.markdown.blocks import AllEdits, CodeBlock
 from chatmd_jupyter.messages import StopReason, Usage
@@ -32,6 +33,8 @@ class Reply(AllEdits):
     full: float | None = None
     #: Where a schema was given: the value, alone in a tuple, or else why there is none.
     typed: tuple[Any] | ChatError | None = field(default=None, repr=False)
+    #: When it ended, as a record has it.
+    time: str = field(default_factory=now, repr=False, compare=False)
 
     @property
     def value(self) -> Any:
@@ -49,7 +52,7 @@ class Reply(AllEdits):
         """As a file's record: totals over the steps, and how the turn ended."""
         record: dict[str, Any] = {"model": self.model, "origin": self.origin, "notices": list(self.notices)}
         record = {key: value for key, value in record.items() if value}
-        record |= {"stop": self.stop_reason, "seconds": round(self.seconds, 2)}
+        record |= {"stop": self.stop_reason, "seconds": round(self.seconds, 2), "time": self.time}
         if self.usage is not None:
             record |= {"input_tokens": self.usage.input_tokens, "output_tokens": self.usage.output_tokens}
         if self.full is not None:

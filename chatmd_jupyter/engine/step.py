@@ -8,6 +8,7 @@ from typing import Any
 from chatmd_jupyter.document.calls import assistant_block
 from chatmd_jupyter.document.lines import filled_range
 from chatmd_jupyter.document.model import Block
+from chatmd_jupyter.document.record import now
 from chatmd_jupyter.markdown.parser import StreamingParser
 from chatmd_jupyter.messages import Finished, Message, Part, Text, Thinking, ToolCall
 
@@ -59,6 +60,7 @@ class Step:
         if self.full is not None:
             record["full"] = self.full
         record["seconds"] = round(max(0, ended - self.began), 2)
+        record["time"] = now()
         if self.rejected:
             record["rejected"] = True
         if self.notices:

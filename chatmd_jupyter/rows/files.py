@@ -68,7 +68,7 @@ class Csv(TableFile):
         with target.open("w", encoding="utf-8" if is_plain else "utf-8-sig", newline="") as file:
             writer = csv.writer(file, delimiter=self._separator, lineterminator="\r\n" if b"\r" in start else "\n")
             writer.writerow([*self._header, *(field.name for field in fields)])
-            writer.writerows([*row, *map(_harmless, cells)] for row, cells in zip(self._rows(), added, strict=False))
+            writer.writerows([*row, *map(harmless, cells)] for row, cells in zip(self._rows(), added, strict=False))
 
     def _grid(self) -> Iterator[tuple[int, list[str]]]:
         lines = _lines(self.path, self._encoding)
@@ -177,7 +177,7 @@ def _lines(path: Path, encoding: str) -> Iterator[str]:
         raise ChatError(f"{path.name} is not all in one encoding. Save it as UTF-8.") from None
 
 
-def _harmless(cell: Any) -> str | None:
+def harmless(cell: Any) -> str | None:
     """A spreadsheet shows a cell that begins with an apostrophe as text."""
     if not isinstance(cell, str | list | dict):
         return as_text(cell)

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from chatmd_jupyter.document.model import Block
+from chatmd_jupyter.document.record import now
 from chatmd_jupyter.engine import recording
 from chatmd_jupyter.engine.prepare import as_recorded
 from chatmd_jupyter.errors import ChatError
@@ -35,7 +36,8 @@ def record(plan: Plan, rows: Iterable[Row], journal: Journal, played: set[str]) 
     typed = {"schema": plan.schema.digest} if plan.schema else {}
     for key, blocks in _conversations(plan, rows):
         if plan.model and key not in played and (answer := journal.find(key)) and answer.error is None:
-            reply = Block.new("assistant", answer.text, record={"model": plan.model.label, "stop": "end", **typed})
+            told = {"model": plan.model.label, "stop": "end", "time": now(), **typed}
+            reply = Block.new("assistant", answer.text, record=told)
             recording.record(options.record, blocks, [reply], plan.prepared.home.folder, "")
 
 

@@ -12,7 +12,7 @@ from chatmd_jupyter.document.escaping import Escaper
 from chatmd_jupyter.document.lines import BLANKS, well_formed
 from chatmd_jupyter.document.markers import THINKING_END, THINKING_START
 from chatmd_jupyter.document.model import Block
-from chatmd_jupyter.document.record import record_line
+from chatmd_jupyter.document.record import now, record_line
 from chatmd_jupyter.document.turns import OpenTurn
 from chatmd_jupyter.engine.events import Ended, Started, StepEnded, ToolEnded, TurnEvent
 from chatmd_jupyter.engine.reply import Reply
@@ -127,7 +127,8 @@ class _Editing:
         match event:
             case Started(model, origin):
                 # It stays if we are killed. Its random part tells this reply from any older one.
-                known = {"model": model, "origin": origin, "stop": "incomplete", "turn": os.urandom(3).hex()}
+                known = {"model": model, "origin": origin, "stop": "incomplete", "time": now()}
+                known["turn"] = os.urandom(3).hex()
                 self._mark = record_line({key: value for key, value in known.items() if value})
             # Thinking that comes after text has its place above it, so it waits until the step is settled.
             case ThinkingDelta(text) if not self._text.begun:

@@ -12,13 +12,13 @@ CONTINUE = "\n# %% assistant\n"
 
 
 def turns_of(document, folder):
-    """Each block's text, and each reply as a saved output would hold it, less the time that it took."""
+    """Each block's text, and each reply as a saved output would hold it, less when it came and how long it took."""
     turns = []
     for is_reply, run in groupby(document.blocks, lambda block: block.role in ("assistant", "tool_execute")):
         if not is_reply:
             turns += [(block.role, block.text) for block in run if block.text]
         elif (reply := stored_reply(list(run), folder))["steps"]:
-            del reply["record"]["seconds"]
+            del reply["record"]["seconds"], reply["record"]["time"]
             turns.append(reply)
     return turns
 

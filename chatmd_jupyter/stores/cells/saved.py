@@ -33,7 +33,7 @@ _PLOT = re.compile(r"data:image/(?:png|jpeg|gif|webp);base64,[A-Za-z0-9+/=]+")
 _SUMMED = ("input_tokens", "output_tokens", "cost", "seconds")
 _OF_ONE_STEP = ("calls", "leading", "rejected", native.KEY)
 # A notebook on disk has its keys sorted, which is not how a record reads best.
-_ORDER = {key: at for at, key in enumerate(("model", "origin", "stop", *_SUMMED))}
+_ORDER = {key: at for at, key in enumerate(("model", "origin", "stop", *_SUMMED, "time"))}
 
 Json = Mapping[str, Any]
 
