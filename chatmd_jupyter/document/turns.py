@@ -1,7 +1,7 @@
 """Where a chat's turn stands open, and how a continuation joins the reply that it carries on."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -135,8 +135,12 @@ def joined(blocks: Iterable[Block]) -> tuple[Block, ...]:
 
 def authors(blocks: Iterable[Block]) -> list[str]:
     """The models that wrote the blocks, the latest last."""
-    named = [model for block in blocks if isinstance(model := block.record.get("model"), str) and model]
-    return [*dict.fromkeys(name for model in reversed(named) for name in reversed(model.split(_AND)))][::-1]
+    named = [name for block in blocks for name in models_in(block.record)]
+    return [*dict.fromkeys(reversed(named))][::-1]
+
+
+def models_in(record: Mapping[str, Any]) -> list[str]:
+    return model.split(_AND) if isinstance(model := record.get("model"), str) and model else []
 
 
 def credit(blocks: Iterable[Block]) -> dict[str, str]:
