@@ -26,15 +26,15 @@ def table(rows: Sequence[Row], width: int | None) -> Iterator[str]:
         if not figures:
             yield _GAP.join([_padded(file, file_width if fits else 0), remarks])
             continue
-        cells = [
-            figures[name].rjust(size) if name in wording.NUMBERS else figures[name].ljust(size)
+        cells = {
+            name: figures[name].rjust(size) if name in wording.NUMBERS else figures[name].ljust(size)
             for name, size in widths.items()
-        ]
+        }
         if fits:
-            yield _GAP.join([_padded(file, file_width), _padded(models, models_width), *cells]).rstrip()
+            yield _GAP.join([_padded(file, file_width), _padded(models, models_width), *cells.values()]).rstrip()
         else:
-            yield _GAP.join([file, models]).rstrip()
-            yield _GAP.join(cells).rstrip()
+            yield _GAP.join(filter(None, [file, models, cells.pop(wording.DATES)])).rstrip()
+            yield _GAP.join(["", *cells.values()]).rstrip()
         if remarks:
             yield _GAP + remarks
     yield ""

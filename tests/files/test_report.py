@@ -256,7 +256,7 @@ def test_a_narrow_terminal_gets_whole_names_and_figures(chatmd):
     terminal = pexpect.spawn(CHATMD[0], [*CHATMD[1:], "report", "class"], encoding="utf-8", env=environment)
     lines = terminal.read().splitlines()
     assert terminal.wait() == 0
-    assert lines[lines.index(f"{name}  big") + 1].split() == ["1", "1", "0", "100", "10", "$0.0100", "2026-03-02"]
+    assert lines[lines.index(f"{name}  big  2026-03-02") + 1].split() == ["1", "1", "0", "100", "10", "$0.0100"]
 
 
 def test_the_lessons_are_checked_and_reported_without_a_change(chatmd):
