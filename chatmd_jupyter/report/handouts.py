@@ -33,7 +33,7 @@ class HandOuts:
         document = reading.document()
         texts = [document.preamble, *(block.source for block in document.blocks if block.role != "python_output")]
         if sum(len(_EMBEDDED.sub("", text)) for text in texts) > _MOST_CHARACTERS:
-            raise ChatError("It is too long for a report, but `chatmd convert` makes one.")
+            raise ChatError("It is too long for a report, but chatmd convert makes one.")
         if leads_out := self._leads_out(path.parent / assets.FOLDER):
             row = row.with_note(f"A link in {assets.FOLDER} leads out of the folder, so the hand-out embeds no file.")
         page = to_html(document, None if leads_out else path.parent, one_line(row.file))

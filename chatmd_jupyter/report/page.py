@@ -68,7 +68,9 @@ def _row(row: Row, headings: Sequence[str]) -> str:
         cells = f'<td class="remark" colspan="{len(headings) + 1}">{remarks}</td>'
     else:
         name += remarks and f'<div class="remark">{remarks}</div>'
-        cells = f'<td class="models">{escape(wording.models(row.tally))}</td>'
+        # Each name wraps as a whole, and not at its hyphens.
+        models = escape(wording.models(row.tally)).replace(", ", ",</span> <span>")
+        cells = f'<td class="models"><span>{models}</span></td>'
         cells += _figures(wording.figures(row.tally, row.differs), headings)
     kind = ' class="broken"' if row.is_broken else ""
     return f'<tr{kind}><th scope="row">{name}</th>{cells}</tr>\n'

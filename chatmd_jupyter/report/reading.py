@@ -57,12 +57,12 @@ def real(path: Path) -> Path:
 
 def _of_document(document: Document) -> Reading:
     if not document.blocks and document.preamble.strip(BOM + BLANKS):
-        raise ChatError("No line is a marker such as `# %% user`, so this is not a chat.")
+        raise ChatError('No line is a marker such as "# %% user", so this is not a chat.')
     systems = _comparable([system_prompt(with_system_first(document.blocks, None))])
     if is_recording(document):
         return Reading(None, systems, lambda: document, ["A recording. Its replies count where they are used."])
     count = len(document.warnings)
-    notes = [f"{count} format warning{'s' * (count > 1)}, which `chatmd check` lists."] if count else []
+    notes = [f"{count} format warning{'s' * (count > 1)}: see chatmd check."] if count else []
     return Reading(of_blocks(document.blocks), systems, lambda: document, notes)
 
 
