@@ -1,6 +1,5 @@
 """A file as lines. Those that an edit does not change keep their bytes."""
 
-import codecs
 import difflib
 import io
 import re
@@ -13,9 +12,9 @@ from functools import cached_property
 
 from chatmd_jupyter.apply.hunks import Refused, Splice
 from chatmd_jupyter.errors import ChatError
+from chatmd_jupyter.storage.decoding import BOM, decoded
 
 _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
-_BOMS = {codecs.BOM_UTF8: "utf-8", codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
 
 
 @dataclass(frozen=True)
@@ -25,23 +24,19 @@ class FileText:
     name: str
     lines: tuple[str, ...] = ()
     encoding: str = "utf-8"
-    bom: bytes = b""
+    bom: str = ""
 
     @classmethod
     def of(cls, name: str, data: bytes) -> "FileText":
-        bom = next((bom for bom in _BOMS if data.startswith(bom)), b"")
-        # Windows-1252 is how an attachment that is not UTF-8 was shown to the model.
-        for encoding in [_BOMS[bom]] if bom else [*_declared(name, data), "utf-8", "cp1252"]:
-            with suppress(UnicodeError, LookupError):
-                text = data[len(bom) :].decode(encoding)
-                if "\0" not in text and bom + text.encode(encoding) == data:
-                    return cls(name, tuple(_LINE.findall(text)), encoding, bom)
-        raise ChatError(f"{name} is not UTF-8, UTF-16 or Windows-1252 text. Copy the code by hand.")
+        text, encoding = decoded(data, _declared(name, data)) or ("", "utf-8")
+        if "\0" in text or text.encode(encoding, "replace") != data:
+            raise ChatError(f"{name} is not UTF-8, UTF-16 or Windows-1252 text. Copy the code by hand.")
+        return cls(name, tuple(_LINE.findall(text.removeprefix(BOM))), encoding, BOM * text.startswith(BOM))
 
     @property
     def data(self) -> bytes:
         try:
-            return self.bom + "".join(self.lines).encode(self.encoding)
+            return (self.bom + "".join(self.lines)).encode(self.encoding)
         except UnicodeEncodeError as error:
             lacking = error.object[error.start]
             raise Refused(f"{self.name} is in {self.encoding}, which cannot hold the edit's {lacking!r}.") from error
@@ -89,8 +84,8 @@ def unified(name: str, old: FileText | None, new: FileText | None) -> str:
     )
 
 
-def _declared(name: str, data: bytes) -> list[str]:
+def _declared(name: str, data: bytes) -> str | None:
     """The encoding in a Python file's first lines."""
     with suppress(SyntaxError, UnicodeError):
-        return [tokenize.detect_encoding(io.BytesIO(data).readline)[0]] if name.endswith(".py") else []
-    return []
+        return tokenize.detect_encoding(io.BytesIO(data).readline)[0] if name.endswith(".py") else None
+    return None

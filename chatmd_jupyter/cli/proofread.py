@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 from chatmd_jupyter.apply import backups
-from chatmd_jupyter.document.text import decode, loads, read_bytes
+from chatmd_jupyter.document.text import decode, encoded, loads, read_bytes
 from chatmd_jupyter.engine.options import Options
 from chatmd_jupyter.engine.proofread import revise
 from chatmd_jupyter.errors import ChatError
@@ -45,7 +45,7 @@ def run(args: argparse.Namespace) -> int:
         try:
             if read_bytes(path) != before:
                 raise ChatError("it was edited in the meantime")
-            backups.replace(path, before, revision.text.encode(encoding))
+            backups.replace(path, before, encoded(revision.text, encoding))
         except (ChatError, OSError) as error:
             _print(revision.text)
             raise ChatError(f"{path} was not saved ({error}), so the result is printed instead.") from error

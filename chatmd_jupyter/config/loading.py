@@ -1,6 +1,7 @@
 """Find every `chatmd.toml` in Jupyter's config directories, and lay them over each other."""
 
 import codecs
+import os
 import tomllib
 from collections.abc import Mapping
 from dataclasses import replace
@@ -15,6 +16,7 @@ from chatmd_jupyter.config.schema import Limits, Lock, Settings
 from chatmd_jupyter.errors import ChatError
 
 FILE_NAME = "chatmd.toml"
+_PATH_VARIABLES = ("JUPYTER_CONFIG_PATH", "JUPYTER_NO_CONFIG", "JUPYTER_PREFER_ENV_PATH")
 
 
 def user_file() -> Path:
@@ -23,9 +25,15 @@ def user_file() -> Path:
 
 def search_path() -> list[Path]:
     """The user's own file comes first, though Jupyter puts a virtual environment before it: `setup` writes there."""
+    return list(_search_path(user_file(), *map(os.environ.get, _PATH_VARIABLES)))
+
+
+@lru_cache(maxsize=8)
+def _search_path(own: Path, *_: str | None) -> tuple[Path, ...]:
+    """Jupyter asks the disk and the user database who owns the environment, which is too slow for every question."""
     # An empty part of JUPYTER_CONFIG_PATH would mean the current folder, where a shared chat could bring its own file.
     others = [Path(folder, FILE_NAME) for folder in jupyter_config_path() if folder]
-    return list(dict.fromkeys([user_file(), *others]))
+    return tuple(dict.fromkeys([own, *others]))
 
 
 def load() -> Settings:

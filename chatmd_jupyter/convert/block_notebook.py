@@ -108,7 +108,7 @@ def with_preamble(nb: Mapping[str, Any]) -> tuple[Document, list[Cell]]:
     if text != preamble_text(preamble):
         lines = f"{without_blank_edges(escape(text))}\n\n" if text.strip() else ""
         preamble = (BOM if preamble.startswith(BOM) else "") + lines.replace("\n", newline_of(nb))
-    encoding = kept["encoding"] if kept.get("encoding") in ENCODINGS.values() else "utf-8"
+    encoding = kept["encoding"] if kept.get("encoding") in ENCODINGS else "utf-8"
     return Document(preamble, (), encoding), [cell for cell in nb["cells"] if ours(cell).get("role") != PREAMBLE]
 
 

@@ -13,15 +13,18 @@ from chatmd_jupyter.document.preamble import preamble_warnings
 from chatmd_jupyter.errors import FormatWarning
 from chatmd_jupyter.markdown.code_spans import blanked
 from chatmd_jupyter.markdown.parser import code_blocks
+from chatmd_jupyter.storage.decoding import WINDOWS
 
 _GAP = r"(?:[^\S\n]|[\ufeff\u200b-\u200f\u2060])*+"
 _NEAR_MISS = re.compile(rf"^{_GAP}(?:[#＃]{{1,6}}{_GAP}[%％](?:{_GAP}[%％]){{0,3}}|%%(?= )){_GAP}(\w{{3,20}})", re.M)
 _DAMAGED = f"this line starts with `{RESERVED}` but is no valid record, so it is ignored. Mend it or delete it."
 
 
-def warnings_of(preamble: str, bodies: Sequence[tuple[str, str, int]]) -> tuple[FormatWarning, ...]:
+def warnings_of(preamble: str, bodies: Sequence[tuple[str, str, int]], encoding: str) -> tuple[FormatWarning, ...]:
     """`bodies` has each block's role, its body, and the line on which that begins."""
     found = preamble_warnings(preamble)
+    if encoding == WINDOWS:
+        found.append(FormatWarning(1, "this file is not UTF-8. It was read as Windows-1252, and is saved as UTF-8."))
     found += _in_prose(with_lf(preamble.removeprefix(BOM)), 1, bool(bodies))
     for index, (role, written, first) in enumerate(bodies):
         body = with_lf(written)

@@ -128,7 +128,7 @@ class Document:
         from chatmd_jupyter.document.lint import warnings_of
 
         bodies = [(block.role, block.raw_body, self.line_of(at) + 1) for at, block in enumerate(self.blocks)]
-        return warnings_of(self.preamble, bodies)
+        return warnings_of(self.preamble, bodies, self.encoding)
 
     @property
     def has_open_turn(self) -> bool:

@@ -1,23 +1,18 @@
 """Bytes to text to Document and back, with nothing changed on the way."""
 
-import codecs
 import os
 import stat
 from pathlib import Path
 
 from chatmd_jupyter import config
-from chatmd_jupyter.document.lines import BOM, count_line_ends, well_formed
+from chatmd_jupyter.document.lines import BOM, well_formed
 from chatmd_jupyter.document.markers import MARKER, role_of
 from chatmd_jupyter.document.model import Block, Document
 from chatmd_jupyter.errors import ChatError, size_in_words
+from chatmd_jupyter.storage.decoding import WINDOWS, decoded
 
-# UTF-32's little-endian mark starts with UTF-16's.
-ENCODINGS = {
-    codecs.BOM_UTF32_LE: "utf-32-le",
-    codecs.BOM_UTF32_BE: "utf-32-be",
-    codecs.BOM_UTF16_LE: "utf-16-le",
-    codecs.BOM_UTF16_BE: "utf-16-be",
-}
+#: Those besides UTF-8 in which a chat is written back.
+ENCODINGS = ("utf-32-le", "utf-32-be", "utf-16-le", "utf-16-be")
 
 
 def loads(text: str, encoding: str = "utf-8") -> Document:
@@ -64,22 +59,21 @@ def read_bytes(path: Path) -> bytes:
 
 def decode(data: bytes, name: str) -> tuple[str, str]:
     """The text and its encoding. A byte order mark stays in the text, so encoding it gives the same bytes."""
-    encoding = next((encoding for mark, encoding in ENCODINGS.items() if data.startswith(mark)), "utf-8")
-    if encoding == "utf-8" and len(data) > 3 and {data[:4:2], data[1:4:2]} & {b"\0\0"} and data[:4].strip(b"\0"):
-        raise ChatError(f"{name}, line 1: this looks like UTF-16 with no byte order mark. Save the file as UTF-8.")
+    text, encoding = decoded(data) or ("", None)
+    # UTF-16 with no mark, or with half a character, passes for an 8-bit text that is full of NULs.
+    if encoding is None or "\0" in text[:8] or (encoding == WINDOWS and text.startswith(BOM)):
+        raise ChatError(f"{name} is not UTF-8, UTF-16 with a byte order mark, or Windows-1252. Save it as UTF-8.")
+    return text, encoding
+
+
+def encoded(text: str, encoding: str) -> bytes:
+    """Windows-1252 cannot hold most replies, so a file that was read as that is written as UTF-8."""
+    encoding = encoding if encoding in ENCODINGS else "utf-8"
     try:
-        return data.decode(encoding), encoding
-    except UnicodeDecodeError as error:
-        line = 1 + count_line_ends(data[: error.start].decode(encoding))
-        raise ChatError(
-            f"{name}, line {line}: the byte 0x{data[error.start]:02X} is not valid {encoding.upper()}. "
-            "Save the file as UTF-8."
-        ) from None
+        return text.encode(encoding)
+    except UnicodeEncodeError:
+        return well_formed(text).encode(encoding)
 
 
 def encode(doc: Document) -> bytes:
-    text = dumps(doc)
-    try:
-        return text.encode(doc.encoding)
-    except UnicodeEncodeError:
-        return well_formed(text).encode(doc.encoding)
+    return encoded(dumps(doc), doc.encoding)

@@ -25,3 +25,4 @@ def warm_up(*modules: str, model: str | None = None) -> None:
         for module in modules:
             import_module(f"{__package__}.{module}")
         providers.warm(config.choose(config.load(), file_model=model))
+        import_module("bs4")  # For reading files.

@@ -1,10 +1,14 @@
 """The official SDKs' clients, built once so that turns share their connections."""
 
 import asyncio
+import ssl
 import threading
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from importlib import import_module
+from itertools import count
 from types import ModuleType
 from typing import Any
 from urllib.parse import urlsplit
@@ -17,6 +21,8 @@ from chatmd_jupyter.providers.faults import quotable
 # People read and type between turns for much longer than the 5 s that the HTTP library keeps a connection.
 _IDLE_SECONDS = 120
 _CONNECT_SECONDS = 10
+# A pool looks at all its connections whenever a request begins or ends, so many requests at once get several pools.
+_POOL_SIZE, _KEPT_POOLS = 16, 6
 
 
 @dataclass(eq=False)
@@ -26,6 +32,7 @@ class Client:
     sdk: ModuleType
     api: Any
     headers: dict[str, Any]
+    tls: ssl.SSLContext
     loop: asyncio.AbstractEventLoop | None = None
 
     def headers_with(self, given: Mapping[str, str]) -> dict[str, Any]:
@@ -33,16 +40,28 @@ class Client:
         return {name: value for name, value in self.headers.items() if name.lower() not in names} | dict(given)
 
 
-_Index = tuple[str, str, str | None, bool]
+_Index = tuple[str, str, str | None, bool, int]
 _clients: dict[_Index, Client] = {}
+_in_flight: Counter[_Index] = Counter()
 _building = threading.Lock()
 
 
-async def client_for(model: Model, key: str | None) -> Client:
+@asynccontextmanager
+async def lent(model: Model, key: str | None) -> AsyncIterator[Client]:
+    """The first client whose pool has room for one more stream."""
+    index = next(index for pool in count() if _in_flight[index := _index(model, key, pool)] < _POOL_SIZE)
+    _in_flight[index] += 1
+    try:
+        yield await client_for(model, key, index[-1])
+    finally:
+        _in_flight[index] -= 1
+
+
+async def client_for(model: Model, key: str | None, pool: int = 0) -> Client:
     loop = asyncio.get_running_loop()
-    client = _clients.get(_index(model, key))
+    client = _clients.get(_index(model, key, pool))
     if client is None or client.loop not in (None, loop):
-        client = await asyncio.to_thread(prepare, model, key, client)
+        client = await asyncio.to_thread(prepare, model, key, client, pool)
     client.loop = loop
     return client
 
@@ -54,12 +73,12 @@ async def close_for_this_loop() -> None:
             await client.api.close()
 
 
-def prepare(model: Model, key: str | None, unfit: Client | None = None) -> Client:
+def prepare(model: Model, key: str | None, unfit: Client | None = None, pool: int = 0) -> Client:
     """The first call imports the SDK, which takes about a second: never make it on the event loop."""
     with _building:
-        index = _index(model, key)
+        index = _index(model, key, pool)
         if _clients.get(index) in (None, unfit):
-            _clients[index] = _build(model, key)
+            _clients[index] = _build(model, key, pool)
         return _clients[index]
 
 
@@ -69,8 +88,8 @@ def is_plain_loopback(url: str) -> bool:
     return parts.scheme == "http" and parts.hostname in ("localhost", "127.0.0.1", "::1")
 
 
-def _index(model: Model, key: str | None) -> _Index:
-    return model.provider, model.url, key, _is_own_address(model)
+def _index(model: Model, key: str | None, pool: int) -> _Index:
+    return model.provider, model.url, key, _is_own_address(model), pool
 
 
 def _is_own_address(model: Model) -> bool:
@@ -85,13 +104,14 @@ def _key_headers(model: Model, key: str) -> dict[str, str]:
     return {"Api-Key": key} if "api-version=" in model.url or "/openai/deployments/" in model.url else {}
 
 
-def _build(model: Model, key: str | None) -> Client:
+def _build(model: Model, key: str | None, pool: int) -> Client:
     import httpx2
 
     sdk = import_module(model.provider)
     # The HTTP library would import its event loop backend in the middle of the first request.
     import_module("anyio._backends._asyncio")
-    limits = httpx2.Limits(max_connections=1000, max_keepalive_connections=100, keepalive_expiry=_IDLE_SECONDS)
+    kept = _POOL_SIZE if pool < _KEPT_POOLS else 0
+    limits = httpx2.Limits(max_connections=None, max_keepalive_connections=kept, keepalive_expiry=_IDLE_SECONDS)
     kind = sdk.AsyncAnthropic if model.provider == "anthropic" else sdk.AsyncOpenAI
 
     async def keep_key_at_home(request: httpx2.Request) -> None:
@@ -102,7 +122,10 @@ def _build(model: Model, key: str | None) -> Client:
                 request.headers.pop(name, None)
 
     try:
-        http = sdk.DefaultAsyncHttpxClient(limits=limits, trust_env=not is_plain_loopback(model.url))
+        trust_env, first = not is_plain_loopback(model.url), _clients.get(_index(model, key, 0))
+        # Loading the certificates is nearly all the cost of a client.
+        tls = first.tls if first else httpx2.create_ssl_context(trust_env=trust_env)
+        http = sdk.DefaultAsyncHttpxClient(limits=limits, trust_env=trust_env, verify=tls)
         api = kind(
             # Given no key, an SDK looks for one in the environment and on disk, and sends that to any address.
             api_key=key or "unused",
@@ -124,4 +147,4 @@ def _build(model: Model, key: str | None) -> Client:
     if key and headers and (is_azure(model.url) or model.service.is_own_url is is_azure):
         # As the SDKs' own Azure clients do: a token of Microsoft Entra goes only as a bearer, and a key never.
         headers = {} if key.startswith("eyJ") else headers | {"Authorization": sdk.Omit()}
-    return Client(sdk, api, headers)
+    return Client(sdk, api, headers, tls)

@@ -48,22 +48,22 @@ def stream(model: Model, request: Request) -> AsyncGenerator[ProviderEvent | Non
 
 async def _stream(exchange: Exchange) -> AsyncGenerator[ProviderEvent | None, None]:
     key = find_key(model := exchange.model)
-    client = await clients.client_for(model, key.value if key else None)
-    response = await _send(model, key, client, exchange)
-    try:
-        async with aclosing(_read(model, client, response, exchange)) as events:
-            async for event in events:
+    async with clients.lent(model, key.value if key else None) as client:
+        response = await _send(model, key, client, exchange)
+        try:
+            async with aclosing(_read(model, client, response, exchange)) as events:
+                async for event in events:
+                    yield event
+            if not exchange.is_whole:
+                raise faults.ended_early(model)
+        except (ErrorInStream, PassingError) as error:
+            for event in exchange.tags.flush() if exchange.tags.held.strip() else ():
                 yield event
-        if not exchange.is_whole:
-            raise faults.ended_early(model)
-    except (ErrorInStream, PassingError) as error:
-        for event in exchange.tags.flush() if exchange.tags.held.strip() else ():
-            yield event
-        fault = faults.explain(model, key, None, error.body) if isinstance(error, ErrorInStream) else error
-        # The tokens of a call make no event until it is whole, but they are paid for, so there is no retry.
-        raise (ProviderError(str(fault), fault.fault) if exchange.calls or exchange.is_calling else fault) from None
-    finally:
-        await response.aclose()
+            fault = faults.explain(model, key, None, error.body) if isinstance(error, ErrorInStream) else error
+            # The tokens of a call make no event until it is whole, but they are paid for, so there is no retry.
+            raise (ProviderError(str(fault), fault.fault) if exchange.calls or exchange.is_calling else fault) from None
+        finally:
+            await response.aclose()
     for event in exchange.finish():
         yield event
 

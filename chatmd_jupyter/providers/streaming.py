@@ -26,6 +26,8 @@ from chatmd_jupyter.providers import prices, tidying
 from chatmd_jupyter.providers.abilities import within_abilities
 from chatmd_jupyter.providers.faults import PassingError, ended_early, quotable, secrets_of
 
+_warmed: set[object] = set()
+
 
 def warm(model: Model) -> None:
     """Do the slow imports of a first request ahead of it. Whatever is wrong is left for that request to report."""
@@ -82,7 +84,9 @@ async def stream(model: Model, request: Request) -> AsyncGenerator[ProviderEvent
 
 async def _attempt(model: Model, request: Request) -> AsyncGenerator[ProviderEvent, None]:
     # Before the clock starts: importing an SDK is not the model's silence.
-    await asyncio.to_thread(warm, model)
+    if (warmed := (model.service.warm, model.provider, model.url)) not in _warmed:
+        await asyncio.to_thread(warm, model)
+        _warmed.add(warmed)
     setting, seconds = "first_token_seconds", model.limits.first_token_seconds
     half = ""
     async with aclosing(_checked(model, request)) as events:

@@ -11,10 +11,11 @@ from pathlib import Path
 from time import monotonic, sleep
 
 from chatmd_jupyter.document.model import Document
-from chatmd_jupyter.document.text import decode, loads, read
+from chatmd_jupyter.document.text import decode, encoded, loads, read
 from chatmd_jupyter.document.turns import OpenTurn
 from chatmd_jupyter.errors import ChatError
 from chatmd_jupyter.storage.atomic import require_writable
+from chatmd_jupyter.storage.decoding import WINDOWS
 from chatmd_jupyter.storage.swap import replace_unless_changed
 from chatmd_jupyter.storage.versions import Version, moved_to, read_at_rest, version_of
 from chatmd_jupyter.stores.edits import Edit
@@ -84,7 +85,7 @@ class Writer:
         if not self._at_end or any(edit.kind not in ("begin", "append") for edit in self._pending):
             return False
         text = "".join(opening(edit, "\n") + edit.text for edit in self._pending)
-        data = text.replace("\n", self._newline).encode(self._encoding)
+        data = encoded(text.replace("\n", self._newline), self._encoding)
         try:
             require_writable(self.path)
             with open(self.path, "ab", buffering=0, opener=_open_existing) as file:
@@ -119,8 +120,9 @@ class Writer:
                 if not self._pending:
                     # Before the first tokens, the cut is not the file's text but what it will be round them.
                     self._version, self._at_end = version, bool(position.role) and not cut.rest
+                    self._at_end &= self._encoding != WINDOWS  # The next tokens rewrite it as UTF-8.
                     return
-                if new := replace_unless_changed(self.path, data, str(cut).encode(self._encoding), version):
+                if new := replace_unless_changed(self.path, data, encoded(str(cut), self._encoding), version):
                     self._version, self._at_end = new, not cut.rest
                     return
                 deadline = monotonic() + _GRACE_SECONDS

@@ -58,9 +58,12 @@ test('bytes come back the same in each encoding', () => {
   }
 });
 
-test('bytes that are not UTF-8 are refused with their line', () => {
-  assert.throws(() => decode(Buffer.from('# %% user\nfine\ncaf\xe9\n', 'latin1')), /Line 3 is not UTF-8/);
-  assert.throws(() => decode(Buffer.from('# %% user\n', 'utf16le')), /Line 1 is not UTF-8/);
+test('Windows-1252 is read, and other bytes are refused', () => {
+  const read = decode(Buffer.from('M\xfcller;\x84Gru\xdf\x93', 'latin1'));
+  assert.deepEqual(read, { text: 'Müller;„Gruß“', encoding: 'utf-8' });
+  for (const bytes of ['# %% user\n\x81', '#\0 \0%\0', '\xff\xfe#\0 ', '\xef\xbb\xbfcaf\xe9']) {
+    assert.throws(() => decode(Buffer.from(bytes, 'latin1')), /Save it as UTF-8/);
+  }
 });
 
 test('choosing a model changes only the lines that choose one', () => {

@@ -146,8 +146,8 @@ def test_the_notebook_follows_the_disk_and_drops_no_edit(lab):
     chat.save()
     chat.expect_file(("system", "New"), *rest, ("user", "Two, typed here!"), ("user", "Two, typed there"))
 
-    chat.file.write_bytes(b"# %% user\ncaf\xe9\n")
-    expect(chat.panel.locator(".chatmd-banner")).to_contain_text("Line 2 is not UTF-8")
+    chat.file.write_bytes(b"# %% user\ncaf\x81\n")
+    expect(chat.panel.locator(".chatmd-banner")).to_contain_text("is not UTF-8")
     chat.file.write_text("")
     chat.expect_roles("user")
     chat.file.unlink()
@@ -183,7 +183,7 @@ def test_a_file_that_is_too_large_or_not_utf8_is_refused_and_left_alone(lab):
     finally:
         stored.unlink()
     for data, words in (
-        (b"# %% user\nfine\ncaf\xe9\n", "Line 3 is not UTF-8"),
+        (b"# %% user\nfine\ncaf\x81\n", "is not UTF-8"),
         (b"# %% user\n" + b"word " * 250_000, "limit of 1 MB"),
     ):
         (lab.folder / "bad.chat.md").write_bytes(data)

@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import chatmd_jupyter as cm
+from chatmd_jupyter.cli import main
 from chatmd_jupyter.document.escaping import Escaper, escape, unescape
 from chatmd_jupyter.document.markers import ROLES
 from chatmd_jupyter.document.preamble import Preamble, settings_of
@@ -100,17 +101,21 @@ def test_a_file_with_a_byte_order_mark_keeps_its_bytes(tmp_path, encoding):
     assert encode(doc) == data
 
 
-@pytest.mark.parametrize(
-    ("data", "message"),
-    [
-        ("# %% user\r\n\r\nGrüße".encode("cp1252"), "line 3: the byte 0xFC is not valid UTF-8"),
-        ("# %% user\nHi".encode("utf-16-le"), "line 1: this looks like UTF-16"),
-        ("# %% user\nHi".encode("utf-16")[:-1], "line 2: .* not valid UTF-16"),
-    ],
-)
-def test_other_bytes_are_refused_with_their_line(tmp_path, data, message):
+def test_windows_1252_is_read_with_a_warning_and_answered_in_utf_8(tmp_path, server):
+    (path := tmp_path / "a.chat.md").write_bytes(
+        "# %% user\r\nMüller;„Gruß“\r\n\r\n# %% assistant\r\n".encode("cp1252")
+    )
+    assert "Windows-1252" in read(path).warnings[0].message
+    server.say("你好")
+    assert main(["run", str(path)]) == 0
+    assert server.requests[0].prompt == "Müller;„Gruß“"
+    assert [block.text for block in cm.loads(path.read_bytes().decode()).blocks[:2]] == ["Müller;„Gruß“", "你好"]
+
+
+@pytest.mark.parametrize("data", [b"# %% user\n\x81", b"#\0 \0%\0", b"\xff\xfe#\0 ", b"\xef\xbb\xbfcaf\xe9"])
+def test_other_bytes_are_refused(tmp_path, data):
     (tmp_path / "a.chat.md").write_bytes(data)
-    with pytest.raises(cm.ChatError, match=message):
+    with pytest.raises(cm.ChatError, match="Save it as UTF-8"):
         read(tmp_path / "a.chat.md")
 
 

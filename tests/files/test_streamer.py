@@ -284,7 +284,7 @@ def test_asking_creates_the_file_unless_nothing_comes(server, tmp_path):
         (OPEN.encode(), 0o444, "read-only"),
         (b"# %% user\nA\n# %% assistant\nB\n# %% user\n", 0o644, "no open turn"),
         (b"## %% user\nA\n", 0o644, "line 1"),
-        (b"# %% user\ncaf\xe9\n# %% assistant\n", 0o644, "line 2"),
+        (b"# %% user\ncaf\x81\n# %% assistant\n", 0o644, "Save it as UTF-8"),
         (b"# %% user\n[#file](gone.py)\n", 0o644, "gone.py"),
     ],
 )

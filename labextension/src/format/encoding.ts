@@ -2,6 +2,8 @@
 
 export type Encoding = 'utf-8' | 'utf-16le' | 'utf-16be';
 
+const UNREADABLE = 'The file is not UTF-8, UTF-16 with a byte order mark, or Windows-1252. Save it as UTF-8.';
+
 export function fromBase64(base64: string): Uint8Array {
   const binary = atob(base64);
   const bytes = new Uint8Array(binary.length);
@@ -19,27 +21,23 @@ export function toBase64(bytes: Uint8Array): string {
   return btoa(chunks.join(''));
 }
 
+/** Windows-1252 cannot hold most replies, so a file that is read as that is written as UTF-8. */
 export function decode(bytes: Uint8Array): { text: string; encoding: Encoding } {
   const mark = (bytes[0] << 8) | bytes[1];
   const encoding = mark === 0xfffe ? 'utf-16le' : mark === 0xfeff ? 'utf-16be' : 'utf-8';
-  const head = bytes.subarray(0, 4);
-  if (bytes.length > 3 && head.filter(byte => byte === 0).length === 2) {
-    throw new Error('Line 1 is not UTF-8, or UTF-16 with a byte order mark. Save the file as UTF-8 and open it again.');
-  }
+  let text: string;
   try {
-    return { text: new TextDecoder(encoding, { fatal: true, ignoreBOM: true }).decode(bytes), encoding };
+    text = new TextDecoder(encoding, { fatal: true, ignoreBOM: true }).decode(bytes);
   } catch {
-    const name = encoding === 'utf-8' ? 'UTF-8' : 'UTF-16';
-    throw new Error(`Line ${firstBadLine(bytes, encoding)} is not ${name}. Save the file as UTF-8 and open it again.`);
+    text = new TextDecoder('windows-1252').decode(bytes);
+    if (/^ï»¿|^ÿþ|^þÿ|[\x80-\x9f]/.test(text)) {
+      throw new Error(UNREADABLE);
+    }
   }
-}
-
-/** Lenient decoding and encoding again gives the same bytes up to the first bad one. */
-function firstBadLine(bytes: Uint8Array, encoding: Encoding): number {
-  const decoder = new TextDecoder(encoding, { ignoreBOM: true });
-  const again = encode(decoder.decode(bytes), encoding);
-  const bad = bytes.findIndex((byte, index) => byte !== again[index]);
-  return decoder.decode(bytes.subarray(0, bad < 0 ? undefined : bad)).split('\n').length;
+  if (text.slice(0, 8).includes('\0')) {
+    throw new Error(UNREADABLE);
+  }
+  return { text, encoding };
 }
 
 export function encode(text: string, encoding: Encoding): Uint8Array {
