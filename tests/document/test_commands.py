@@ -79,7 +79,7 @@ def test_a_file_as_people_save_it_gives_the_same_request(chatmd, server, way):
     ("text", "message"),
     [
         ("# %% usr\nHi\n", "line 1: this line is text, not a marker"),
-        ("# %% user\nGrüße".encode("cp1252"), "Save it as UTF-8"),
+        (b"# %% user\nGr\x81", "Save it as UTF-8"),
         ("apiKey=x\n# %% user\nHi", "Line 1: apiKey cannot be set"),
         ('selectedConfig="x"\n# %% user\nHi', "responses"),
         ("# %% user\n[#file](gone.txt)", "gone.txt cannot be attached"),

@@ -16,6 +16,12 @@ import nbformat
 from playwright.sync_api import Page, expect
 
 QUIET = {"@jupyterlab/apputils-extension/notification": {"fetchNews": "false", "checkForUpdates": False}}
+_CLEAR = """async () => {
+  for (const widget of [...jupyterapp.shell.widgets('main')]) {
+    widget.dispose();
+  }
+  await jupyterapp.commands.execute('apputils:dismiss-notification');
+}"""
 
 
 def free_port():
@@ -34,7 +40,7 @@ def until(condition, timeout=30, pause=time.sleep):
 
 
 class LabServer:
-    def __init__(self, home: Path, python=sys.executable, env=None):
+    def __init__(self, home: Path, python=sys.executable, env=None, forks=False):
         self.root = home / "work"
         self.config = home / ".jupyter"
         self.token = secrets.token_hex(16)
@@ -44,6 +50,10 @@ class LabServer:
             path = self.config / "lab" / "user-settings" / f"{plugin}.jupyterlab-settings"
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_text(json.dumps(values))
+        if forks:
+            tests = str(Path(__file__).parents[1])
+            settings = f"import sys; sys.path.append({tests!r}); from support import forked_kernels as f; f.install()"
+            (self.config / "jupyter_server_config.py").write_text(settings)
         self.log = home / "server.log"
         options = ["--no-browser", "--allow-root", "--ip=127.0.0.1", f"--port={port}"]
         self._command = [python, "-m", *self.application(), *options]
@@ -124,6 +134,15 @@ class Lab:
         self.page.wait_for_function("window.jupyterapp !== undefined")
         self.page.evaluate("window.jupyterapp.restored.then(() => null)")
         expect(self.page.locator("#jupyterlab-splash")).to_have_count(0)
+
+    def take_over(self):
+        """Go on in a page that another test has cleared."""
+        self.command("filebrowser:go-to-path", path=f"/{self.folder.name}")
+
+    def clear(self):
+        """Close all that is open, with no question about saving."""
+        self.page.unroute_all(behavior="ignoreErrors")
+        self.page.evaluate(_CLEAR)
 
     def command(self, command, /, **args):
         self.page.evaluate("([id, args]) => jupyterapp.commands.execute(id, args).then(() => null)", [command, args])
