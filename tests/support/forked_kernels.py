@@ -18,7 +18,7 @@ class _Kernel:
 
     stdin = stdout = stderr = None
 
-    def __init__(self, command, cwd, env, **_):
+    def __init__(self, command, env, cwd=".", **_):
         self._process = _forks.Process(target=_serve, args=(command[3:], cwd, env))
         self._process.start()
         self.pid = self._process.pid
