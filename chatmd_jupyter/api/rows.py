@@ -3,20 +3,24 @@
 import asyncio
 import os
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any, TypedDict, Unpack
 
 from chatmd_jupyter.api.chat import FilePath, absolute
 from chatmd_jupyter.context.variables import describe_variable
+from chatmd_jupyter.document.model import Document
+from chatmd_jupyter.engine.host import Host
 from chatmd_jupyter.engine.options import Ask, Options, ask_in_terminal
 from chatmd_jupyter.errors import ChatError
+from chatmd_jupyter.rows import held
 from chatmd_jupyter.rows.cluster import OnCluster
 from chatmd_jupyter.rows.fields import cells_of, fields_of
 from chatmd_jupyter.rows.frames import InMemory
 from chatmd_jupyter.rows.journal import journal_path, opened
-from chatmd_jupyter.rows.order import Asking, Order, prompt_or_file
+from chatmd_jupyter.rows.order import INTERRUPTED, Asking, Order, prompt_or_file
 from chatmd_jupyter.rows.result import SHOWN, RowError, Rows, remarks
 
 
@@ -56,24 +60,52 @@ def ask_rows(data: Any, prompt: str | os.PathLike[str], **settings: Unpack[Setti
     progress   whether to show the bar; by default in a notebook or a terminal
 
     `model`, `system`, `max_tokens`, `effort`, `temperature`, `approve`, `variables`, `record`, `replay` and `strict`
-    are as for `Chat`. An interrupt returns the rows that are finished.
+    are as for `Chat`, but in a kernel the model is by default that of `%chat model`.
+
+    An interrupt raises KeyboardInterrupt, which has the finished `rows`. The same call then asks only the others.
     """
-    order, source = _order(prompt, settings), _source(data, settings)
-    with opened(journal_path(settings.get("journal"))) as journal:
-        (asking := Asking(order, source, journal)).wait()
+    source = _source(data, settings)
+    with _asking(_order(prompt, settings), source, settings) as asking:
+        asking.wait()
+        if asking.tally.stopped == INTERRUPTED:
+            raise KeyboardInterrupt
         return _told(_result(asking, source))
 
 
 async def ask_rows_async(data: Any, prompt: str | os.PathLike[str], **settings: Unpack[Settings]) -> Rows:
     """`ask_rows`, without blocking the event loop. If it is cancelled, the CancelledError has the finished `rows`."""
-    order, source = _order(prompt, settings), _source(data, settings)
-    with opened(journal_path(settings.get("journal"))) as journal:
-        try:
-            await (asking := Asking(order, source, journal)).wait_async()
-        except asyncio.CancelledError as cancelled:
-            vars(cancelled)["rows"] = asking.plan and _result(asking, source)
-            raise
+    source = _source(data, settings)
+    with _asking(_order(prompt, settings), source, settings) as asking:
+        await asking.wait_async()
+        if asking.tally.stopped == INTERRUPTED:  # At the question about the cost.
+            raise asyncio.CancelledError
         return _told(await asyncio.to_thread(_result, asking, source))
+
+
+@contextmanager
+def _asking(order: Order, source: InMemory | OnCluster, settings: Settings) -> Iterator[Asking]:
+    with opened(journal_path(settings.get("journal"))) as journal:
+        asking = Asking(order, source, journal)
+        try:
+            yield asking
+        except (KeyboardInterrupt, asyncio.CancelledError) as interrupt:
+            held.hold(journal)
+            vars(interrupt)["rows"] = rows = asking.plan and _result(asking, source)
+            if rows and asking.tally.has_answer:
+                kept = "The same call carries on without paying again, and this exception's `rows` has them now."
+                interrupt.add_note(f"{len(rows) - len(rows.left):,} of {len(rows):,} rows are done. {kept}")
+            raise
+        if journal.path or not (order.trial or asking.tally.stopped):
+            held.release(asking.restored)
+
+
+class _Session(Host):
+    """The IPython session, if there is one that has loaded the magics."""
+
+    def choices(self, document: Document) -> Options:
+        shell = getattr(sys.modules.get("IPython"), "get_ipython", lambda: None)()
+        state = shell and shell.meta.get("chatmd")
+        return Options(model=state.model if state else None)
 
 
 def _source(data: Any, settings: Settings) -> InMemory | OnCluster:
@@ -110,32 +142,35 @@ def _order(prompt: str | os.PathLike[str], settings: Settings) -> Order:
         trial=settings.get("trial"),
         batch=settings.get("batch", False),
         progress=settings.get("progress"),
+        host=_Session(),
     )
 
 
 def _result(asking: Asking, source: InMemory | OnCluster) -> Rows:
     assert asking.plan is not None
     schema, tally, index = asking.plan.schema, asking.tally, source.index
-    values, errors, left, prompts = [], [], [], []
+    values, errors, left, prompts = [], [], [], dict[int, str]()
     for at, row in enumerate(asking.rows()):
         values.append((outcome := asking.outcome(row)).value)
         if outcome.error is not None:
             errors.append(RowError(at, at if index is None else index[at], outcome.error, outcome.text))
         elif outcome.is_left:
             left.append(at)
-        if at < SHOWN:
-            prompts.append(" ".join(cell if isinstance(cell, str) else "[image]" for cell in row.cells))
+        if len(prompts) < SHOWN and (row.key or row.problem):
+            prompts[at] = " ".join(cell if isinstance(cell, str) else "[image]" for cell in row.cells)
     build = source.framer()
 
     def frame() -> Any:
         return build(fields_of(schema), [cells_of(value, schema) for value in values])
 
     stopped, notices = tally.stopped if left else None, tuple(tally.notices)
-    return Rows(values, errors, left, stopped, tally.usage, tally.cost, asking.estimate, notices, prompts, frame)
+    return Rows(
+        values, errors, left, stopped, tally.usage, tally.cost, asking.estimate, notices, tally.model, prompts, frame
+    )
 
 
 def _told(rows: Rows) -> Rows:
     """A script must not take a part for the whole."""
-    for remark in remarks(rows.stopped, len(rows.left), None):
+    for remark in remarks(rows.stopped, len(rows.left), None, rows.model):
         print(remark, file=sys.stderr)
     return rows

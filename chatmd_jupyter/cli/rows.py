@@ -14,10 +14,11 @@ from chatmd_jupyter.cli.turn_flags import add_model_flags, model_options, positi
 from chatmd_jupyter.control_codes import visible
 from chatmd_jupyter.errors import ChatError
 from chatmd_jupyter.rows.fields import Field, cells_of, fields_of
-from chatmd_jupyter.rows.files import KINDS, TableFile
+from chatmd_jupyter.rows.files import KINDS, Csv, TableFile
 from chatmd_jupyter.rows.journal import journal_path, opened
 from chatmd_jupyter.rows.order import INTERRUPTED, Asking, Order, prompt_or_file
 from chatmd_jupyter.rows.result import SHOWN, remarks
+from chatmd_jupyter.rows.template import names_in
 from chatmd_jupyter.storage.atomic import move_into_place, staged
 
 
@@ -29,6 +30,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     typed = parser.add_mutually_exclusive_group()
     typed.add_argument("--schema", type=Path, metavar="FILE", help="a JSON Schema for the answers")
     typed.add_argument("--choices", metavar="A,B,C", help="the only answers allowed")
+    add("-d", "--delimiter", metavar="CHAR", help="what parts a CSV's cells: a character, or tab (default: guessed)")
     add("--image", action="append", default=[], metavar="COLUMN", help="a column of pictures; may be repeated")
     add("-j", "--jobs", type=positive, default=Order.jobs, metavar="N", help="the most requests in flight (default: 8)")
     add("--journal", metavar="FILE", help="where answers are kept for the next run (default: OUT.sqlite)")
@@ -40,10 +42,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    table, target = _table(args.source, args.target), args.target
+    prompt, target = prompt_or_file(args.prompt), args.target
+    table = _table(args, prompt)
     _require_free(args)
     options = replace(model_options(args), schema=_schema(args))
-    order = Order(prompt_or_file(args.prompt), options, tuple(args.image), args.jobs, args.trial, batch=args.batch)
+    order = Order(prompt, options, tuple(args.image), args.jobs, args.trial, batch=args.batch)
     kept_in = journal_path(args.journal or f"{target}.sqlite")
     if kept_in and kept_in.resolve() in (target.resolve(), args.source.resolve()):
         raise ChatError("The journal must be a file of its own. Choose another name for it.")
@@ -53,12 +56,17 @@ def run(args: argparse.Namespace) -> int:
         tally = asking.tally
         is_whole = tally.done == tally.rows and tally.stopped != INTERRUPTED
         if args.trial:
-            for cells in _added(asking):
-                print(visible(json.dumps(cells[:-1] if cells[-1] is None else cells[-1], ensure_ascii=False)))
+            for row, cells in zip(asking.rows(), _added(asking), strict=True):
+                if row.key or row.problem:
+                    print(visible(json.dumps(cells[:-1] if cells[-1] is None else cells[-1], ensure_ascii=False)))
         elif is_whole:
             _require_free(args)
             _write(table, target, asking)
-        said = [*table.remarks, *tally.notices, *remarks(tally.stopped, tally.rows - tally.done, asking.estimate)]
+        said = [
+            *table.remarks,
+            *tally.notices,
+            *remarks(tally.stopped, tally.rows - tally.done, asking.estimate, tally.model),
+        ]
         if tally.errors and is_whole:
             failed = ((at, cells[-1]) for at, cells in enumerate(_added(asking), 1) if cells[-1])
             said += (f"Row {at}: {error}" for at, error in islice(failed, SHOWN))
@@ -74,7 +82,8 @@ def _require_free(args: argparse.Namespace) -> None:
         raise ChatError(f"{args.target} exists. --force overwrites it, and asks nothing that the journal holds.")
 
 
-def _table(source: Path, target: Path) -> TableFile:
+def _table(args: argparse.Namespace, prompt: str | Path) -> TableFile:
+    source, target = args.source, args.target
     if (kind := KINDS.get(source.suffix.lower())) is None:
         raise ChatError(f"{source.name} is of no kind that can be read: {', '.join(KINDS)}. Save it as one of those.")
     if KINDS.get(target.suffix.lower()) is not kind:
@@ -83,7 +92,14 @@ def _table(source: Path, target: Path) -> TableFile:
         raise ChatError(f"{target} is the input. Choose another name.")
     if target.is_dir() or not os.access(target.absolute().parent, os.W_OK):
         raise ChatError(f"{target} cannot be written. Name a file in a folder that exists.")
-    return kind(source)
+    delimiter = "\t" if args.delimiter in ("tab", "\\t") else args.delimiter
+    if delimiter is not None and (kind is not Csv or len(delimiter) != 1 or delimiter in '"\r\n'):
+        raise ChatError("--delimiter is for a CSV, and takes one character other than a quote, or the word tab.")
+    if kind is not Csv:
+        return kind(source)
+    if isinstance(prompt, Path):
+        prompt = prompt.read_text("utf-8", "replace") if prompt.is_file() else ""
+    return Csv(source, delimiter, {*names_in(prompt), *args.image})
 
 
 def _schema(args: argparse.Namespace) -> Any:

@@ -31,6 +31,11 @@ class Attempt:
     retry_after: float | None = None
     notices: tuple[str, ...] = ()
 
+    @property
+    def is_forbidden(self) -> bool:
+        """A 403, which moderation gives too. Only its words tell it from a wrong key."""
+        return self.fault == "auth" and " denies access to " in str(self.error)
+
 
 def without_retries(model: Model) -> Model:
     """A run waits as a whole, and not each row by itself."""
@@ -86,7 +91,7 @@ def verdict(tried: Attempt, schema: Schema | None) -> tuple[str | None, tuple[Me
         return tried.error, ()
     if tried.stop != "end":
         return str(unfinished(tried.stop, tried.text)), ()
-    if not tried.text.strip():
+    if not (schema or tried.text.strip()):
         return "The reply was empty. Reword the prompt, or ask another model.", ()
     try:
         if schema:

@@ -153,6 +153,7 @@ class Batching:
         error, later = await asyncio.to_thread(verdict, tried, run.plan.schema)
         if (later or result.is_passing) and result.id not in self._again:
             self._again[result.id] = later
+            run.first_tries[result.id] = Answer(result.text, error, result.usage, cost)
         else:
             run.keep(result.id, Answer(result.text, error, result.usage, cost))
 

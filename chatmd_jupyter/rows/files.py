@@ -3,16 +3,17 @@
 import csv
 import json
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from importlib import import_module
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
-from chatmd_jupyter.context.descriptions.tables.files import separator_of
-from chatmd_jupyter.context.descriptions.tables.grids import HEAD_ROWS, header_position
+from chatmd_jupyter.context.descriptions.tables.grids import HEAD_ROWS
 from chatmd_jupyter.control_codes import printable
 from chatmd_jupyter.errors import ChatError
+from chatmd_jupyter.rows.cell_text import as_stored
+from chatmd_jupyter.rows.csv_layout import layout_of
 from chatmd_jupyter.rows.fields import Field, as_text
 from chatmd_jupyter.rows.order import Source
 
@@ -22,6 +23,7 @@ Added = Iterator[Sequence[Any]]
 _FORMULA = re.compile(r"[\s\"]*[=+\-@＝＋－＠]|[\t\r]")
 # A spreadsheet that is set to another separator would start a cell after any of these.
 _INNER_FORMULA = re.compile(r"(?<=[,;\t\r\n])(?=[ \"]*[=@]|\"*[-+][^\s\d])")
+_NEGATIVE = re.compile(r"-[0-9]+(?:[.,][0-9]+)?")
 _PARQUET_ROWS = 4096
 
 
@@ -37,7 +39,9 @@ class TableFile(Source):
 
 
 class Csv(TableFile):
-    def __init__(self, path: Path) -> None:
+    """`names` are those that the prompt may want, by which the header is known."""
+
+    def __init__(self, path: Path, delimiter: str | None = None, names: Collection[str] = ()) -> None:
         super().__init__(path)
         self._encoding = _encoding(path)
         csv.field_size_limit(2**31 - 1)
@@ -45,14 +49,13 @@ class Csv(TableFile):
         if not any(line.strip() for line in lines):
             raise ChatError(f"{path.name} is empty. It needs a row of column names.")
         hint = re.fullmatch(r"sep=(.)\s*", lines[0])
-        self._separator = hint[1] if hint else "\t" if path.suffix.lower() == ".tsv" else separator_of(lines)
-        self._is_spaced = lines[0].count(self._separator) == lines[0].count(f"{self._separator} ") > 0
-        head = [row for _, row in islice(self._grid(), HEAD_ROWS)]
-        self._start = header_position(head) if any(map(any, head)) else 0
-        self._header = head[self._start]
+        delimiter = delimiter or (hint[1] if hint else "\t" if path.suffix.lower() == ".tsv" else None)
+        self._layout = layout = layout_of(["\n", *lines[1:]] if hint else lines, delimiter, names)
+        self._decimal_mark = "," if layout.has_decimal_comma(lines) else "."
+        *above, self._header = (row for _, row in islice(self._grid(), layout.start + 1))
         self.columns = [name.strip() for name in self._header]
-        if any(map(any, head[bool(hint) : self._start])):
-            self.remarks.append(f"The table begins at line {self._start + 1}. What is above it is left out.")
+        if any(map(any, above[bool(hint) :])):
+            self.remarks.append(f"The table begins at line {layout.start + 1}. What is above it is left out.")
         if self._encoding == "cp1252":
             self.remarks.append(f"{path.name} is not UTF-8, and was read as Windows-1252.")
 
@@ -66,13 +69,14 @@ class Csv(TableFile):
         # Excel takes UTF-8 for its own code page unless it has the mark.
         is_plain = self._encoding == "utf-8" and not start.startswith(b"\xef\xbb\xbf")
         with target.open("w", encoding="utf-8" if is_plain else "utf-8-sig", newline="") as file:
-            writer = csv.writer(file, delimiter=self._separator, lineterminator="\r\n" if b"\r" in start else "\n")
+            ending, mark = "\r\n" if b"\r" in start else "\n", self._decimal_mark
+            writer = csv.writer(file, delimiter=self._layout.delimiter, lineterminator=ending)
             writer.writerow([*self._header, *(field.name for field in fields)])
-            writer.writerows([*row, *map(_harmless, cells)] for row, cells in zip(self._rows(), added, strict=False))
+            for row, cells in zip(self._rows(), added, strict=False):
+                writer.writerow(row + [_harmless(cell, mark) for cell in cells])
 
     def _grid(self) -> Iterator[tuple[int, list[str]]]:
-        lines = _lines(self.path, self._encoding)
-        reader = csv.reader(lines, delimiter=self._separator, skipinitialspace=self._is_spaced, strict=True)
+        reader = self._layout.reader(_lines(self.path, self._encoding))
         try:
             yield from ((reader.line_num, row) for row in reader)
         except csv.Error as error:
@@ -81,13 +85,13 @@ class Csv(TableFile):
 
     def _rows(self) -> Iterator[list[str]]:
         width = len(self._header)
-        for line, row in islice(self._grid(), self._start + 1, None):
+        for line, row in islice(self._grid(), self._layout.start + 1, None):
             if any(row[width:]):
                 raise ChatError(
                     f"{self.path.name}, line {line} has {len(row)} cells under {width} names. "
-                    f"Put quotes around a text that holds {self._separator!r}."
+                    f"Put quotes around a text that holds {self._layout.delimiter!r}, or give --delimiter."
                 )
-            if row:
+            if row or width == 1:  # With one column, that is how an empty cell is saved.
                 yield row[:width] + [""] * (width - len(row))
 
 
@@ -135,7 +139,8 @@ class Parquet(TableFile):
 
     def values(self, names: Sequence[str]) -> Iterable[Sequence[object]]:
         for batch in self._batches(list(names)):
-            yield from zip(*(batch.column(name).to_pylist() for name in names), strict=True)
+            columns = map(batch.column, names)
+            yield from zip(*(as_stored(one.to_pylist(), one.type) for one in columns), strict=True)
 
     def write(self, target: Path, fields: Sequence[Field], added: Added) -> None:
         arrow, schema = self._arrow, self._schema
@@ -177,9 +182,11 @@ def _lines(path: Path, encoding: str) -> Iterator[str]:
         raise ChatError(f"{path.name} is not all in one encoding. Save it as UTF-8.") from None
 
 
-def _harmless(cell: Any) -> str | None:
+def _harmless(cell: Any, decimal_mark: str) -> str | None:
     """A spreadsheet shows a cell that begins with an apostrophe as text."""
+    if isinstance(cell, float):
+        return repr(cell).replace(".", decimal_mark)
     if not isinstance(cell, str | list | dict):
         return as_text(cell)
     text = _INNER_FORMULA.sub("'", printable(as_text(cell) or ""))
-    return f"'{text}" if _FORMULA.match(text) else text
+    return f"'{text}" if _FORMULA.match(text) and not _NEGATIVE.fullmatch(text) else text

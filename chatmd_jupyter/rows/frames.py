@@ -10,6 +10,7 @@ from typing import Any
 import narwhals as nw
 
 from chatmd_jupyter.errors import ChatError
+from chatmd_jupyter.rows.cell_text import as_stored
 from chatmd_jupyter.rows.fields import Field, as_text
 from chatmd_jupyter.rows.order import Source
 from chatmd_jupyter.rows.plan import Plan, Row
@@ -51,7 +52,8 @@ class InMemory(Source):
 
     def values(self, names: Sequence[str]) -> Iterable[Sequence[object]]:
         columns = [self._data[name] for name in names]
-        return zip(*(one if isinstance(one, list) else one.to_list() for one in columns), strict=True)
+        cells = (one if isinstance(one, list) else as_stored(one.to_list(), one.dtype) for one in columns)
+        return zip(*cells, strict=True)
 
     def rows(self, plan: Plan) -> Iterable[Row]:
         """Pictures are read anew each time, since all of them may not fit in memory."""

@@ -6,7 +6,7 @@ import sqlite3
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -23,9 +23,12 @@ PRAGMA journal_mode = WAL;
 PRAGMA synchronous = NORMAL;
 CREATE TABLE IF NOT EXISTS answers (key TEXT PRIMARY KEY, text TEXT, model, input_tokens, output_tokens, cost);
 CREATE TABLE IF NOT EXISTS batches (name TEXT PRIMARY KEY, record TEXT);
-CREATE TEMP TABLE passing (key TEXT PRIMARY KEY, text, error);
+CREATE TEMP TABLE passing (key TEXT PRIMARY KEY, text, error, input_tokens, output_tokens, cost);
 CREATE TEMP TABLE seen (key TEXT PRIMARY KEY) WITHOUT ROWID;
 """
+_ANSWER = "text, NULL, input_tokens, output_tokens, cost FROM answers"
+_PASSING = "text, error, input_tokens, output_tokens, cost FROM passing"
+_FIND = f"SELECT {_ANSWER} WHERE key = ? UNION ALL SELECT {_PASSING} WHERE key = ? LIMIT 1"
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,20 +49,17 @@ class Journal:
         self._lock = threading.Lock()
 
     def find(self, key: str) -> Answer | None:
-        for text, read, written, cost in self._run(
-            "SELECT text, input_tokens, output_tokens, cost FROM answers WHERE key = ?", key
-        ):
-            return Answer(text, None, None if read is None else Usage(read, written), cost)
-        return next((Answer(*found) for found in self._run("SELECT text, error FROM passing WHERE key = ?", key)), None)
+        return _answer(*found[0]) if (found := self._run(_FIND, key, key)) else None
+
+    def answers(self) -> dict[str, Answer]:
+        return {key: _answer(*rest) for key, *rest in self._run(f"SELECT key, {_ANSWER}")}
 
     def keep(self, key: str, answer: Answer, model: str | None) -> None:
         """`model` is None for a reply from a recording."""
-        if answer.error is not None or model is None:
-            self._run("INSERT OR REPLACE INTO passing VALUES (?, ?, ?)", key, answer.text, answer.error)
-            return
-        tokens = astuple(answer.usage)[:2] if answer.usage else (None, None)
+        table, third = ("answers", model) if model and answer.error is None else ("passing", answer.error)
+        tokens = (answer.usage.input_tokens, answer.usage.output_tokens) if answer.usage else (None, None)
         self._run(
-            "INSERT OR REPLACE INTO answers VALUES (?, ?, ?, ?, ?, ?)", key, answer.text, model, *tokens, answer.cost
+            f"INSERT OR REPLACE INTO {table} VALUES (?, ?, ?, ?, ?, ?)", key, answer.text, third, *tokens, answer.cost
         )
 
     def is_first(self, key: str) -> bool:
@@ -87,6 +87,10 @@ class Journal:
                 return self._db.execute(statement, values).fetchall()
         except sqlite3.Error as error:
             raise _unusable(self.path, error) from None
+
+
+def _answer(text: str, error: str | None, read: int | None, written: int, cost: float | None) -> Answer:
+    return Answer(text, error, None if read is None else Usage(read, written), cost)
 
 
 def journal_path(name: str | os.PathLike[str] | None) -> Path | None:

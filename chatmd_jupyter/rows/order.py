@@ -4,19 +4,20 @@ import asyncio
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from chatmd_jupyter.document.footer import price
 from chatmd_jupyter.document.turns import checked_prompt
+from chatmd_jupyter.engine.host import Host
 from chatmd_jupyter.engine.job import Job, Line, Stopped
 from chatmd_jupyter.engine.options import NO, YES, Options, Question
 from chatmd_jupyter.engine.stopping import stop_on_interrupt
 from chatmd_jupyter.errors import ChatError, InvalidAnswer
-from chatmd_jupyter.rows import recorded
+from chatmd_jupyter.messages import Usage
+from chatmd_jupyter.rows import held, recorded
 from chatmd_jupyter.rows.batching import SHARE_OF_PRICE, Batching, under_way
-from chatmd_jupyter.rows.journal import Journal
+from chatmd_jupyter.rows.journal import Answer, Journal
 from chatmd_jupyter.rows.plan import Plan, Row, plan
 from chatmd_jupyter.rows.progress import Bar, Tally
 from chatmd_jupyter.rows.run import Run, Sender, Work, survey
@@ -50,6 +51,7 @@ class Order:
     trial: int | None = None
     progress: bool | None = None
     batch: bool = False
+    host: Host = field(default_factory=Host)
 
     def __post_init__(self) -> None:
         for name, count in [("jobs", self.jobs), ("trial", 1 if self.trial is None else self.trial)]:
@@ -83,6 +85,8 @@ class Asking:
     #: After a trial, the dollars that the whole table would cost.
     estimate: float | None = None
     plan: Plan | None = None
+    #: The keys of the answers that an interrupted run had left in this process.
+    restored: Sequence[str] = ()
 
     def __post_init__(self) -> None:
         if self.order.batch and self.journal.path is None:
@@ -102,6 +106,8 @@ class Asking:
             self.bar.end()
         if self.plan is None:
             raise KeyboardInterrupt
+        if self._job.stopped:  # Also after the last answer, since the caller's next step may spend too.
+            self.tally.stopped = INTERRUPTED
 
     async def wait_async(self) -> None:
         async def draw() -> None:
@@ -117,8 +123,13 @@ class Asking:
             self.bar.end()
 
     def rows(self) -> Iterator[Row]:
+        """Those of a trial go as far as the last one that it asks, since empty ones do not count."""
         assert self.plan is not None
-        return islice(self.source.rows(self.plan), self.order.trial)
+        asked = 0
+        for row in self.source.rows(self.plan):
+            yield row
+            if (asked := asked + (row.key is not None)) == self.order.trial:
+                return
 
     def outcome(self, row: Row) -> Outcome:
         assert self.plan is not None
@@ -135,8 +146,15 @@ class Asking:
         order, tally, run, played = self.order, self.tally, None, set[str]()
         try:
             async with job.stoppable():
-                self.plan = made = await plan(job, order.prompt, self.source.columns, order.images, order.options)
+                self.plan = made = await plan(
+                    job, order.prompt, self.source.columns, order.images, order.options, order.host
+                )
             tally.notices |= dict.fromkeys(made.prepared.notices)
+            if made.model:
+                tally.model = label = made.model.label
+                if restored := await self._read(partial(held.restore, journal=self.journal, model=label)):
+                    self.restored = restored
+                    tally.notices[f"Answers from the interrupted run: {len(restored):,}."] = None
             if made.prepared.options.replay and (
                 played := await self._read(partial(recorded.replay, made, journal=self.journal))
             ):
@@ -150,12 +168,15 @@ class Asking:
             tally.stopped = INTERRUPTED
         finally:
             if run:
+                run.give_up()
                 await run.allowance.close()
         if run is None:
             return
         tally.notices |= dict.fromkeys(filter(None, [run.allowance.notice]))
-        if run.failure and not tally.done and not isinstance(run.failure, CapReached):
+        if run.failure and not tally.has_answer and not isinstance(run.failure, CapReached):
             raise run.failure
+        if run.failure:
+            await self._read(self._recount)
         if run.plan.prepared.options.record:
             try:
                 await self._read(partial(recorded.record, run.plan, journal=self.journal, played=played))
@@ -166,6 +187,14 @@ class Asking:
 
     async def _read(self, look: Callable[[Iterator[Row]], Any]) -> Any:
         return await asyncio.to_thread(lambda: look(self.rows()))
+
+    def _recount(self, rows: Iterable[Row]) -> None:
+        """A row that the run never reached has an answer if an equal one was asked."""
+        done = errors = 0
+        for row in rows:
+            found = self.journal.find(row.key) if row.key else Answer(error=row.problem)
+            done, errors = done + bool(found), errors + bool(found and found.error)
+        self.tally.done, self.tally.errors = done, errors
 
     async def _ask(self, job: Job[None], run: Run, work: Work) -> None:
         waited_for = sum(len(sent.keys) for sent in under_way(run).values())
@@ -199,17 +228,23 @@ class Asking:
             )
 
     async def _estimate(self, run: Run) -> float | None:
-        """The trial's answers show how long a reply is, and how far our count of the input is off."""
+        """The trial shows what a row takes, failed tries included, and how far our count of the input is off."""
 
-        def measure() -> tuple[Work, float] | None:
+        def measure() -> tuple[list[tuple[int, Usage, float | None]], list[int]]:
             tried = {row.key: row.tokens for row in self.rows() if row.key}
             found = [(tokens, self.journal.find(key)) for key, tokens in tried.items()]
-            if not (known := [(tokens, one.usage) for tokens, one in found if one and one.usage]):
-                return None
-            scale = sum(usage.input_tokens for _, usage in known) / sum(tokens for tokens, _ in known)
             self.journal.forget_seen()
-            sizes = [row.tokens for row in self.source.rows(run.plan) if row.key and self.journal.is_first(row.key)]
-            return Work(len(sizes), round(sum(sizes) * scale)), sum(u.output_tokens for _, u in known) / len(known)
+            return (
+                [(tokens, one.usage, one.cost) for tokens, one in found if one and one.usage and one.usage != Usage()],
+                [row.tokens for row in self.source.rows(run.plan) if row.key and self.journal.is_first(row.key)],
+            )
 
-        measured = None if self._job.stopped else await asyncio.to_thread(measure)
-        return await self._price(run, *measured) if measured else None
+        known, sizes = ([], []) if self._job.stopped else await asyncio.to_thread(measure)
+        if not known:
+            return None
+        counted, usages, costs = zip(*known, strict=True)
+        used = sum(usages, Usage())
+        work = Work(len(sizes), round(sum(sizes) * used.input_tokens / sum(counted)))
+        if (cost := await self._price(run, work, used.output_tokens / len(known))) is None and None not in costs:
+            return float(sum(costs) / len(known) * len(sizes))  # No price is listed, but the server told each cost.
+        return cost

@@ -91,12 +91,17 @@ class Plan:
 
 
 async def plan(
-    job: Job[Any], prompt: str | Path, columns: Sequence[str], image_columns: Sequence[str], options: Options
+    job: Job[Any],
+    prompt: str | Path,
+    columns: Sequence[str],
+    image_columns: Sequence[str],
+    options: Options,
+    host: Host,
 ) -> Plan:
     """Raises ChatError for whatever is wrong with all rows alike. Nothing is sent."""
     store: Store = FileStore(prompt) if isinstance(prompt, Path) else MemoryStore()
     text = await _unless_open(store, prompt.name, columns) if isinstance(prompt, Path) else prompt
-    prepared = await Conversation(store, Host(), options).prepared(job, text)
+    prepared = await Conversation(store, host, options).prepared(job, text)
     *earlier, last = (request := prepared.first.request).messages
     typed = last.parts[-1]
     if last.role != "user" or not isinstance(typed, Text) or typed.origin != "typed":
@@ -127,7 +132,7 @@ def identity(model: config.Model) -> list[object]:
 
 async def _unless_open(store: Store, name: str, columns: Sequence[str]) -> str | None:
     """A chat that ends in a reply has no prompt for a row, and gets the row's only value."""
-    document = await store.read()
+    document, columns = await store.read(), [*filter(None, columns)] or ["column"]
     try:
         open_turn(document, name)
     except ChatError:

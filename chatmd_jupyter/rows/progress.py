@@ -18,10 +18,14 @@ _CELLS, _REDRAW_SECONDS = 16, 0.2
 class Tally:
     """`known` rows needed no request. `usage` and `cost` are this run's own; the cost is None where unknown."""
 
+    #: Who is paid. None where only a recording answers.
+    model: str | None = None
     rows: int = 0
     known: int = 0
     done: int = 0
     errors: int = 0
+    #: Whether any row has an answer, from this run or an earlier one.
+    has_answer: bool = False
     usage: Usage = field(default_factory=Usage)
     cost: float | None = 0
     status: str = ""
@@ -36,8 +40,12 @@ class Tally:
         self.cost = None if cost is None or self.cost is None else self.cost + cost
 
     def __str__(self) -> str:
-        cost = "cost unknown" if self.cost is None else price(self.cost)
-        return f"{self.done:,}/{self.rows:,} rows · {self.errors:,} error{'s' * (self.errors != 1)} · {cost}"
+        return f"{self.done:,}/{totals(self.rows, self.errors, self.cost, self.model)}"
+
+
+def totals(rows: int, errors: int, cost: float | None, model: str | None) -> str:
+    paid = "cost unknown" if cost is None else price(cost)
+    return " · ".join(filter(None, [f"{rows:,} rows", f"{errors:,} error{'s' * (errors != 1)}", paid, model]))
 
 
 class Bar:
@@ -57,7 +65,7 @@ class Bar:
         self._drawn, left = now, ""
         if (asked := tally.done - tally.known) > 0:
             left = f"{timedelta(seconds=round((now - tally.began) / asked * (tally.rows - tally.done)))} left"
-        self._write(left, visible(tally.status))
+        self._write(left, tally.status)
 
     def end(self) -> None:
         if self._tally.began is not None:
@@ -66,6 +74,7 @@ class Bar:
     def _write(self, *more: str, end: str = "") -> None:
         if self.shown:
             full = _CELLS * self._tally.done // max(self._tally.rows, 1)
-            line = " · ".join([f"{'█' * full:░<{_CELLS}} {self._tally}", *filter(None, more)])[: self._width]
+            line = visible(" · ".join([str(self._tally), *filter(None, more)]))
+            line = f"{'█' * full:░<{_CELLS}} {line}" if _CELLS + len(line) < self._width else line[: self._width]
             print(f"\r{line:<{self._length}}", end=end, file=self._out, flush=True)
             self._length = len(line)

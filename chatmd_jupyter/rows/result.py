@@ -1,6 +1,6 @@
 """The outcome of `ask_rows`."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from textwrap import shorten
@@ -9,6 +9,7 @@ from typing import Any
 from chatmd_jupyter.control_codes import visible
 from chatmd_jupyter.document.footer import price
 from chatmd_jupyter.messages import Usage
+from chatmd_jupyter.rows.progress import totals
 
 SHOWN = 10
 
@@ -38,7 +39,10 @@ class Rows:
     #: After a trial, the cost of the whole table.
     estimate: float | None
     notices: tuple[str, ...]
-    _prompts: Sequence[str] = field(compare=False)
+    #: The model that was asked; None where only a recording answered.
+    model: str | None
+    #: Those of the first rows that are not empty, by position.
+    _prompts: Mapping[int, str] = field(compare=False)
     _frame: Callable[[], Any] = field(compare=False)
 
     @cached_property
@@ -56,20 +60,21 @@ class Rows:
         said = dict.fromkeys(self.left[:SHOWN], "not asked")
         said |= {error.position: f"error: {error.message}" for error in self.errors[:SHOWN]}
         lines = [
-            f"{at}  {_ending(prompt, 50):<50}  →  {shorten(said.get(at) or repr(value), 100, placeholder='…')}"
-            for at, (prompt, value) in enumerate(zip(self._prompts, self.values, strict=False))
+            f"{at}  {_ending(prompt, 50):<50}  →  {shorten(said.get(at) or repr(self.values[at]), 100, placeholder='…')}"
+            for at, prompt in self._prompts.items()
         ]
-        cost = "cost unknown" if self.cost is None else price(self.cost)
-        total = f"{len(self):,} rows · {len(self.errors):,} error{'s' * (len(self.errors) != 1)} · {cost}"
-        lines += ["…"] * (len(self) > len(lines)) + [total, *remarks(self.stopped, len(self.left), self.estimate)]
+        lines += ["…"] * (len(lines) == SHOWN < len(self)) + [
+            totals(len(self), len(self.errors), self.cost, self.model)
+        ]
+        lines += remarks(self.stopped, len(self.left), self.estimate, self.model)
         return "\n".join(map(visible, [*lines, *self.notices]))
 
 
-def remarks(stopped: str | None, left: int, estimate: float | None) -> Iterator[str]:
+def remarks(stopped: str | None, left: int, estimate: float | None, model: str | None) -> Iterator[str]:
     if stopped is not None and left:
         yield f"{left:,} {'row was' if left == 1 else 'rows were'} not asked. {stopped}"
     if estimate is not None:
-        yield f"The whole table would cost about {price(estimate)}."
+        yield f"The whole table would cost about {price(estimate)} with {model}."
 
 
 def _ending(prompt: str, length: int) -> str:

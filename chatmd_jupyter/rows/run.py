@@ -21,7 +21,9 @@ from chatmd_jupyter.spending.allowance import Allowance
 Sender = Callable[[Row, Sequence[Message], int | None], Awaitable[Attempt]]
 
 # No other row would fare better.
-_FATAL = ("auth", "not_found", "unreachable", "rate_limit")
+_FATAL = ("auth", "not_found", "rate_limit")
+# A row's own text can cause a 403 or a dropped connection. After this many rows in a row, it was not the text.
+_MOST_FORBIDDEN, _MOST_UNREACHABLE = 20, 3
 _READ_AHEAD = 32
 
 
@@ -44,9 +46,11 @@ def survey(rows: Iterable[Row], journal: Journal, tally: Tally, is_stopped: Call
         if is_stopped():
             break
         tally.rows += 1
-        if row.key is None or (found := journal.find(row.key)):
-            tally.known += 1
-            tally.errors += (row.problem if row.key is None or not found else found.error) is not None
+        if row.key is None:
+            tally.known, tally.errors = tally.known + 1, tally.errors + (row.problem is not None)
+        elif found := journal.find(row.key):
+            tally.known, tally.errors = tally.known + 1, tally.errors + (found.error is not None)
+            tally.has_answer |= found.error is None
         elif journal.is_first(row.key):
             requests, tokens = requests + 1, tokens + row.tokens
     tally.done = tally.known
@@ -65,6 +69,9 @@ class Run:
         self._pace = Pace(jobs, self._limits)
         #: The rows that wait for each request that is under way.
         self.waiting: Counter[str] = Counter()
+        #: The failed first try of each request that is due a second.
+        self.first_tries: dict[str, Answer] = {}
+        self._faults_in_a_row: Counter[str] = Counter()
 
     async def price(self, work: Work, reply_tokens: float) -> float | None:
         if self.model.service.is_free and not self.model.entry.prices:
@@ -97,7 +104,15 @@ class Run:
 
     def keep(self, key: str, answer: Answer) -> None:
         self.journal.keep(key, answer, self.model.label)
+        self.first_tries.pop(key, None)
         self._count(self.waiting.pop(key, 0), answer)
+
+    def give_up(self) -> None:
+        """A row whose second try never came was asked all the same, and has its first as its error."""
+        for key, first in list(self.first_tries.items()):
+            self.keep(
+                key, replace(first, error=f"{first.error} It got no second try. {self.tally.stopped or ''}".strip())
+            )
 
     def stop(self, error: ChatError) -> None:
         if self.tally.stopped is None:
@@ -105,6 +120,7 @@ class Run:
 
     def _count(self, rows: int, answer: Answer) -> None:
         self.tally.done += rows
+        self.tally.has_answer |= answer.error is None
         self.tally.errors += rows * (answer.error is not None)
 
     async def _answer(self, row: Row) -> None:
@@ -114,12 +130,10 @@ class Run:
             tried = await self._patiently(row, (), paid)
             error, again = await self._verdict(tried)
             if again:
+                self.first_tries[row.key] = Answer(tried.text, error, paid.usage, paid.cost)
+                tried = await self._patiently(row, again, paid)
                 self.tally.notices["Some answers did not fit the schema, and were asked for again."] = None
-                try:
-                    tried = await self._patiently(row, again, paid)
-                    error, _ = await self._verdict(tried)
-                except _NotSent:
-                    pass
+                error, _ = await self._verdict(tried)
             self.keep(row.key, Answer(tried.text, error, paid.usage, paid.cost))
         except _NotSent:
             pass
@@ -143,15 +157,26 @@ class Run:
                     retries = self._limits.retries
                 elif tried.error is None:
                     self._pace.went_well()
+                    self._faults_in_a_row.clear()
                     self.tally.status = self.tally.status if self._pace.is_slowed else ""
             pause = tried.retry_after or self._limits.retry_seconds * 2**retries * random.uniform(1, 1.25)
             if not tried.is_passing or retries >= self._limits.retries or pause > self._limits.longest_retry_seconds:
-                if tried.fault and tried.fault in _FATAL:
+                if tried.fault and self._is_fatal(tried):
                     self.stop(ProviderError(str(tried.error), tried.fault))
                     raise _NotSent
                 return tried
             retries += 1
             await asyncio.sleep(pause)
+
+    def _is_fatal(self, tried: Attempt) -> bool:
+        if tried.is_forbidden:
+            # Once the key has worked, no number of these stops it: a resumed run meets all its refused rows first.
+            self._faults_in_a_row["forbidden"] += 1
+            return not self.tally.has_answer and self._faults_in_a_row["forbidden"] >= _MOST_FORBIDDEN
+        if tried.fault == "unreachable":
+            self._faults_in_a_row["unreachable"] += 1
+            return not self.tally.has_answer or self._faults_in_a_row["unreachable"] >= _MOST_UNREACHABLE
+        return tried.fault in _FATAL
 
     async def _paid(self, row: Row, later: Sequence[Message], paid: Tally) -> Attempt:
         if self.tally.stopped is not None:

@@ -1,8 +1,6 @@
 """A prompt with `{column}` in it, and the text or picture that a cell puts there."""
 
 import io
-import json
-import math
 import os
 import re
 from collections.abc import Sequence
@@ -11,6 +9,7 @@ from difflib import get_close_matches
 from pathlib import Path
 
 from chatmd_jupyter.errors import ChatError
+from chatmd_jupyter.rows.cell_text import is_missing, text_of
 
 _BRACES = re.compile(r"\{\{([^{}\n]+)\}\}|\{([^{}\n]+)\}")
 # Braces around anything else, such as an example of JSON, are the prompt's own text.
@@ -48,7 +47,7 @@ class Template:
                 named.append(name)
                 texts.append("")
         if not named:
-            example = columns[0] if columns else "column"
+            example = next(filter(None, columns), "column")
             raise ChatError(f"The prompt names no column, so all rows would ask the same. Put {{{example}}} in it.")
         names = tuple(dict.fromkeys(named))
         return cls(tuple(texts), tuple(map(names.index, named)), names, frozenset(images))
@@ -72,6 +71,11 @@ class Template:
         return [cell for cell in [*filled, text] if cell.strip()]
 
 
+def names_in(prompt: str) -> set[str]:
+    """Whatever may be a column, before the columns are known."""
+    return {found[2] for found in _BRACES.finditer(prompt) if found[2]}
+
+
 def _column(name: str, columns: Sequence[str], cure: str = "") -> str:
     if columns.count(name) > 1:
         raise ChatError(f"Several columns are named {name!r}. Rename all but one.")
@@ -83,29 +87,16 @@ def _column(name: str, columns: Sequence[str], cure: str = "") -> str:
     return name
 
 
-def _is_missing(value: object) -> bool:
-    if isinstance(value, float):
-        return math.isnan(value)
-    return value is None or type(value).__name__ in ("NAType", "NaTType")
-
-
 def _text(value: object, name: str) -> str:
     if isinstance(value, str):
         return value
-    if _is_missing(value):
-        return ""
     if isinstance(value, bytes) or hasattr(value, "getpixel"):
         raise ChatError(f"The column {name!r} holds no text. If it holds pictures, name it in `images`.")
-    if hasattr(value, "tolist"):  # NumPy would print a long array with a gap in it.
-        value = value.tolist()
-    # One missing value turns a pandas column of whole numbers into floats.
-    if isinstance(value, float) and value.is_integer() and abs(value) < 2**53:
-        return str(int(value))
-    return json.dumps(value, ensure_ascii=False, default=str) if isinstance(value, dict | list) else str(value)
+    return text_of(value)
 
 
 def _image(value: object, name: str, largest: int) -> Cell:
-    if _is_missing(value) or (isinstance(value, str | bytes) and not value.strip()):
+    if is_missing(value) or (isinstance(value, str | bytes) and not value.strip()):
         return ""
     if isinstance(value, bytes):
         return value

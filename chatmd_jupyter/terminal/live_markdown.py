@@ -16,6 +16,7 @@ from chatmd_jupyter.engine.events import Started, StepEnded, TurnEvent
 from chatmd_jupyter.markdown.events import BlockCompleted, BlockStarted, ContentAdded, TextAdded
 from chatmd_jupyter.markdown.tables import whole_rows
 from chatmd_jupyter.messages import Status, ThinkingDelta
+from chatmd_jupyter.typed.showing import as_markdown
 
 _FRAME_SECONDS = 0.08
 _NEW_PARAGRAPH = re.compile(r"\n[ \t]*\n(?=\S)")
@@ -57,10 +58,13 @@ class LiveMarkdown:
                 self._add(event.source)
             case BlockCompleted():
                 self._add(event.source)
-                if self._fence.startswith(("`", "~")):  # One inside a list or a quote goes out with its container.
+                # One inside a list or a quote goes out with its container. JSON waits, since it may be a typed answer.
+                if self._fence.startswith(("`", "~")) and as_markdown(self._open) is None:
                     self._print(len(self._open))
                 self._fence = ""
-            case StepEnded():
+            case StepEnded(block):
+                if block.record.get("schema") and block.record.get("stop") == "end" and not block.is_rejected:
+                    self._open = as_markdown(block.text) or self._open
                 self.pause()
         if self._stale and monotonic() - self._drawn > _FRAME_SECONDS:
             self._draw()

@@ -41,7 +41,7 @@ def of_type(given: Any) -> Checked:
         try:
             return adapter.validate_json(json.dumps(data))
         except pydantic.ValidationError as error:
-            raise _mismatch((item["loc"], item["msg"]) for item in error.errors()) from None
+            raise mismatch((item["loc"], item["msg"]) for item in error.errors()) from None
 
     return schema, check
 
@@ -91,7 +91,7 @@ def of_json_schema(given: Mapping[str, Any]) -> Checked:
 
     def check(data: Any) -> Any:
         if errors := list(islice(validator.iter_errors(data), _MOST_PROBLEMS)):
-            raise _mismatch((error.absolute_path, error.message) for error in errors)
+            raise mismatch((error.absolute_path, error.message) for error in errors)
         return data
 
     return schema, check
@@ -104,6 +104,6 @@ def _references(node: Any) -> Iterator[str]:
         yield from _references(inner)
 
 
-def _mismatch(problems: Iterable[tuple[Sequence[str | int], str]]) -> Mismatch:
+def mismatch(problems: Iterable[tuple[Sequence[str | int], str]]) -> Mismatch:
     said = (": ".join(filter(None, [".".join(map(str, path)), words])) for path, words in problems)
     return Mismatch("; ".join(one[:_LONGEST_PROBLEM].rstrip(".") for one in islice(said, _MOST_PROBLEMS)))

@@ -8,7 +8,8 @@ from functools import cached_property
 from typing import Any
 
 from chatmd_jupyter.errors import InvalidAnswer
-from chatmd_jupyter.typed.checks import Mismatch, of_json_schema, of_type
+from chatmd_jupyter.typed.checks import Mismatch, mismatch, of_json_schema, of_type
+from chatmd_jupyter.typed.keys import stray_keys
 from chatmd_jupyter.typed.reading import json_in
 
 #: The one field of the object that carries an answer which is no object, since the APIs take nothing else.
@@ -61,9 +62,12 @@ class Schema:
                 data = word
             if self.is_wrapped and isinstance(data, dict) and data.keys() == {WRAPPER}:
                 data = data[WRAPPER]
-            return self._check(data)
-        except Mismatch as mismatch:
-            raise InvalidAnswer(f"The answer does not fit {self.name}: {mismatch}.", text, str(mismatch)) from None
+            value = self._check(data)
+            if strays := list(stray_keys(data, self.of_value, self.of_value)):
+                raise mismatch(strays)
+            return value
+        except Mismatch as problem:
+            raise InvalidAnswer(f"The answer does not fit {self.name}: {problem}.", text, str(problem)) from None
         except Exception as error:  # A validator's own bug, which no other answer would mend.
             cause = f"Checking the answer against {self.name} failed with {type(error).__name__}: {error}"
             raise InvalidAnswer(f"{cause}. Mend the schema.", text) from error

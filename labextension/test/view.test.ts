@@ -4,10 +4,12 @@ import footers from '../../tests/fixtures/footer-cases.json';
 import inserts from '../../tests/fixtures/insert-cases.json';
 import maths from '../../tests/fixtures/maths-cases.json';
 import prose from '../../tests/fixtures/prose-cases.json';
+import typed from '../../tests/fixtures/typed-cases.json';
 import type { ReplyRecord } from '../src/protocol';
 import { factsOf } from '../src/view/facts';
 import { readMarkdown } from '../src/view/prose/markdown';
 import { GrowingText, type NumberedEmbeds } from '../src/view/prose/growing';
+import { typedMarkdown } from '../src/view/typed';
 import { cellSource, readInfo } from '../src/view/code/info';
 import type { Branch, Tree } from '../src/view/prose/tree';
 
@@ -226,4 +228,10 @@ test('with no kernel, a card reads language and path from its info string', () =
 
 test('code becomes the same cell as in the kernel', () => {
   inserts.forEach(({ code, language, cell }) => assert.equal(cellSource(code, language), cell));
+});
+
+test('a typed answer shows as Python shows it', () => {
+  for (const one of typed) {
+    assert.equal(typedMarkdown(one.text) ?? null, one.shown);
+  }
 });

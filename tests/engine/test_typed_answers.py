@@ -1,7 +1,10 @@
 import asyncio
 import datetime
+import io
 import json
+import re
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Literal, NotRequired, TypedDict
 
 import pydantic
@@ -10,7 +13,10 @@ from markdown_it import MarkdownIt
 from PIL import Image
 
 import chatmd_jupyter as cm
+from chatmd_jupyter.control_codes import printable
 from chatmd_jupyter.messages import Notice
+from chatmd_jupyter.terminal.showing import show
+from chatmd_jupyter.typed.showing import as_markdown
 from support.scripted import PROTOCOLS, Call, Cut, Fail, Stop
 from support.typed import schema_field
 
@@ -51,7 +57,7 @@ def test_each_kind_of_schema_goes_in_the_protocols_field_and_gives_its_value(ser
     for schema, said, value in [
         (Ticket, GOOD, TICKET),
         (Visit, '{"day": "2026-03-01"}', Visit(datetime.date(2026, 3, 1))),
-        (Place, 'Here:\n```json\n{"city": "Oslo"}\n```\nEnjoy.', {"city": "Oslo"}),
+        (Place, 'Here:\n```json\n{"city": "Oslo"}\n```\n', {"city": "Oslo"}),
         (list[Ticket], f'{{"value": [{GOOD}]}}', [TICKET]),
         (Trip, '{"stops": [{"city": "Oslo"}]}', {"stops": [{"city": "Oslo"}]}),
         (list[int], "[1, 2]", [1, 2]),
@@ -117,6 +123,25 @@ def test_a_second_invalid_answer_raises_with_its_text(server, said):
         asyncio.run(chat.ask_async("Go", schema=Ticket))
     assert caught.value.text == chat.reply.text == chat.document.blocks[-1].text == said
     assert len(server.requests) == 2 and not chat.reply.whole
+
+
+def test_wrong_keys_and_an_example_among_words_are_asked_again(server):
+    place = {"properties": {"city": {"type": "string"}}}
+    for schema, said, problem in [
+        (Trip, '{"error": "cannot"}', "error: there is no such field"),
+        (Trip | None, '{"value": {"Days": 2, "stops": null}}', "missing: days"),
+        (Trip, '{"stops": [{"city": "Oslo", "Near": []}]}', "stops.0.Near"),
+        (place, '{"value": {"city": "Oslo"}}', "missing: city"),
+        (Trip, 'I refuse. Example:\n```json\n{"days": 0}\n```', "words beside"),
+        (Trip, 'Je ne peux pas, mais voici un exemple :\n{"days": 0}', "words beside"),
+        (Trip, '```json\n{"days": 0}\n```\nThat is only its form. I will not say.', "words beside"),
+    ]:
+        server.say(said)
+        server.say("Sure! Here's the JSON:\n{}")
+        assert cm.Chat().ask("Go", schema=schema).value == {} and problem in server.requests[-1].prompt
+    server.default = '{"city": "Oslo", "why": "it is near"}'
+    assert cm.Chat().ask("Go", schema=place).value["city"] == "Oslo"
+    assert cm.Chat().ask("Go", schema={"properties": {"a": {}}, "additionalProperties": True}).value["why"]
 
 
 @pytest.mark.parametrize("ending", [Stop("length"), Stop("refusal"), Cut()])
@@ -186,3 +211,22 @@ def test_a_value_shows_as_a_table_or_a_tree_in_which_text_stays_text(server):
     assert "<th>a</th>\n<th>b</th>" in table and "<td>x|y ![](p.png) &lt;b&gt;</td>\n<td>1, 2</td>" in table
     assert "<td>a</td>\n<td>true</td>" in shown({"a": True})
     assert "<strong>a</strong>\n<ul>\n<li><strong>b</strong>: # 1</li>" in shown({"a": {"b": "# 1"}})
+
+
+def test_the_page_and_python_show_a_value_alike():
+    for case in json.loads((Path(__file__).parents[1] / "fixtures" / "typed-cases.json").read_bytes()):
+        assert as_markdown(case["text"]) == case["shown"]
+
+
+@pytest.mark.parametrize("said", [GOOD, f"```json\n{GOOD}\n```"])
+def test_a_terminal_shows_the_table_and_a_pipe_gets_the_json(server, said):
+    class Terminal(io.StringIO):
+        def isatty(self):
+            return True
+
+    server.default = said
+    for out in (terminal := Terminal(), pipe := io.StringIO()):
+        show(cm.Chat().stream("Go", schema=Ticket), out=out, err=io.StringIO())
+    left = printable(terminal.getvalue().rpartition("\x1b[2K")[2])
+    assert re.search(r"topic +bug\s+urgency +2", left) and "{" not in left
+    assert pipe.getvalue() == f"{said}\n"

@@ -9,8 +9,10 @@ import sys
 import threading
 from contextlib import closing
 from datetime import date
+from decimal import Decimal
 from typing import Literal
 
+import numpy as np
 import pandas as pd
 import polars as pl
 import pyarrow as pa
@@ -22,7 +24,7 @@ import chatmd_jupyter as cm
 from chatmd_jupyter.spending import ledger
 from support.kernel import Kernel
 from support.lab import until
-from support.steps import Fail, Gate, Stall, Stop, Tokens
+from support.steps import Cut, Fail, Gate, Stall, Stop, Tokens
 
 # With these prices and tokens, each request costs a cent.
 PRICED = {"chat": {"prices": {"input": 0, "output": 100}}}
@@ -115,6 +117,19 @@ def test_a_mistake_is_refused_before_any_request(server, data, prompt, settings,
     assert server.requests == []
 
 
+def test_numbers_are_written_as_a_person_would():
+    narrow = pa.table({"a": pa.array([19999.99], pa.float32()), "b": pa.array([[0.1]], pa.list_(pa.float32()))})
+    for frame in (narrow, pl.from_arrow(narrow), narrow.to_pandas(), narrow.to_pandas(types_mapper=pd.ArrowDtype)):
+        assert cm.ask_rows(frame, "{a} {b}").values == ["19999.99 [0.1]"]
+    written = [
+        *[(np.float16(0.1), "0.1"), (np.float32("nan"), None), (1234567.125, "1234567.125")],
+        *[(Decimal("1.10"), "1.10"), (Decimal("1E+3"), "1000"), (Decimal("0E-8"), "0.00000000")],
+        *[(Decimal("NaN"), None), ([Decimal("1.5"), float("nan")], "[1.5, NULL]")],
+        (np.datetime64("2026-01-02", "ns"), "2026-01-02T00:00:00.000000000"),
+    ]
+    assert cm.ask_rows([value for value, _ in written], "{value}").values == [text for _, text in written]
+
+
 def test_private_mode_sends_no_row(server):
     server.write_config(private_data=True)
     with pytest.raises(cm.ChatError, match="private_data"):
@@ -159,11 +174,47 @@ def test_a_failed_row_stops_nothing_and_an_invalid_one_is_asked_again_once(serve
 def test_a_wrong_key_stops_everything_and_keeps_what_is_done(server):
     server.default = Fail(401)
     with pytest.raises(cm.ChatError, match="wants a key"):
-        cm.ask_rows(range(100), "{value}", jobs=4)
+        cm.ask_rows([None, *range(100)], "{value}", jobs=4)
     assert len(server.requests) <= 4
     server.say("one")
     rows = cm.ask_rows(range(3), "{value}", jobs=1)
     assert (rows.values, rows.left) == (["one", None, None], [1, 2]) and "wants a key" in rows.stopped
+
+
+def test_a_403_or_a_dropped_connection_is_one_rows_error_unless_every_row_meets_it(server):
+    server.default = lambda request: {"-": Fail(403, "Flagged"), "x": Cut()}.get(request.prompt[0], "ok")
+    texts = [-1, "a", *range(-30, -1), "b"]
+    for more in ([], ["c"]):
+        rows = cm.ask_rows(texts + more, "{value}", jobs=1, journal="j")
+        assert (len(rows.errors), rows.left, rows.values[-1]) == (30, [], "ok") and "Flagged" in rows.errors[0].message
+    server.requests.clear()
+    with pytest.raises(cm.ChatError, match="denies access"):
+        cm.ask_rows(range(-99, 0), "{value}", jobs=1)
+    assert len(server.requests) == 20
+    rows = cm.ask_rows(["a", "x", "b", "x1", "x2", "x3", "c"], "{value}", jobs=1)
+    assert ([error.position for error in rows.errors], rows.left) == ([1, 3, 4], [5, 6])
+
+
+def test_an_empty_typed_reply_gets_its_second_try(server):
+    server.say(Stop("end"))
+    server.say("1")
+    assert cm.ask_rows(["a"], "{value}", schema=int).values == [1] and "it is empty" in server.requests[1].prompt
+
+
+def test_a_row_whose_second_try_would_pass_the_cap_is_an_error_with_its_text(server):
+    server.write_config(models=PRICED)
+    server.default = ["many", A_CENT]
+    rows = cm.ask_rows(["a", "b"], "{value}", schema=int, max_cost=0.005, jobs=1)
+    assert (rows.left, rows.errors[0].text, rows.notices) == ([1], "many", ())
+    assert "no second try" in rows.errors[0].message and "cap" in rows.errors[0].message
+
+
+def test_a_trial_passes_over_empty_rows_and_counts_what_failed_rows_cost(server):
+    server.write_config(models=PRICED)
+    server.default = lambda request: ["1" if request.turns[0][1] == "good" else "no", A_CENT]
+    rows = cm.ask_rows([None] * 12 + ["bad", "good", "c", "d"], "{value}", schema=int, trial=2)
+    assert (rows.values[12:], rows.cost, rows.estimate) == ([None, 1], pytest.approx(0.03), pytest.approx(0.06))
+    assert repr(rows).startswith("12  bad")
 
 
 def test_jobs_bound_the_requests_and_a_rate_limit_narrows_them_for_a_while(server):
@@ -219,7 +270,7 @@ def test_a_trial_estimates_the_whole_and_a_dear_run_is_confirmed(server):
     server.default = ["ok", A_CENT]
     rows = cm.ask_rows([*range(500), *range(500)], "{value}", trial=3)
     assert (len(rows), len(server.requests), rows.estimate) == (3, 3, pytest.approx(5))
-    assert "would cost about $5.00" in repr(rows) and "'ok'" in repr(rows)
+    assert "would cost about $5.00 with chat" in repr(rows) and "'ok'" in repr(rows)
     asked = []
     with pytest.raises(cm.ChatError, match="Nothing was sent"):
         cm.ask_rows(range(500), "{value}", approve=lambda question: asked.append(question.text))
@@ -257,15 +308,19 @@ def test_after_a_kill_only_the_rows_in_flight_are_asked_again(server):
     assert len(server.requests) == 23
 
 
-def test_an_interrupt_or_a_cancel_keeps_the_finished_rows(server):
+def test_an_interrupt_or_a_cancel_stops_the_caller_and_its_rows_are_not_paid_for_again(server):
     def interrupt(request):
         signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
         return Stall()
 
     server.say("one")
     server.say(interrupt)
-    rows = cm.ask_rows(range(3), "{value}", jobs=1)
+    with pytest.raises(KeyboardInterrupt, match="1 of 3 rows are done") as raised:
+        cm.ask_rows(range(3), "{value}", jobs=1)
+    rows = raised.value.rows
     assert (rows.values, rows.left) == (["one", None, None], [1, 2]) and "interrupted" in rows.stopped
+    assert cm.ask_rows(range(3), "{value}", trial=1).values == ["one"]
+    assert cm.ask_rows(range(3), "{value}").values == ["one", "1", "2"] and len(server.requests) == 4
 
     async def main():
         assert (await cm.ask_rows_async(["a"], "{value}")).values == ["A"]
@@ -278,18 +333,27 @@ def test_an_interrupt_or_a_cancel_keeps_the_finished_rows(server):
         return raised.value.rows
 
     assert asyncio.run(main()).values == ["one", None, None]
+    assert cm.ask_rows(range(3), "{value}", journal="j").values == ["one", "1", "2"]
 
 
-def test_both_forms_work_in_a_kernel_and_show_the_bar(server, tmp_path):
+def test_in_a_kernel_both_forms_follow_the_chosen_model_show_the_bar_and_fail_when_interrupted(server, tmp_path):
     kernel = Kernel(tmp_path)
     try:
         ran = kernel.run(
+            "%load_ext chatmd_jupyter\n%chat model responses\n"
             "import chatmd_jupyter as cm\nprint(cm.ask_rows('a b a'.split(), '{value}').values)\n"
             "print((await cm.ask_rows_async(['c'], '{value}')).values)"
         )
+        assert all("input" in request.json for request in server.requests)
+        server.say("one")
+        server.say(lambda _: kernel.manager.interrupt_kernel() or Stall())
+        assert "KeyboardInterrupt" in kernel.run("cm.ask_rows(range(3), '{value}', jobs=1)").error
+        assert "['one', None, None]" in kernel.run("import sys; print(sys.last_value.rows.values)").text
     finally:
         kernel.stop()
-    assert all(text in ran.text for text in ["█ 3/3 rows · 0 errors", "['A', 'B', 'A']", "['C']"])
+    assert all(
+        text in ran.text for text in ["█ 3/3 rows · 0 errors · cost unknown · responses", "['A', 'B', 'A']", "['C']"]
+    )
 
 
 def test_recorded_rows_replay_with_no_model(server):

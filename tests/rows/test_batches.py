@@ -43,7 +43,9 @@ def test_neither_a_lost_reply_nor_an_interrupt_submits_twice(service, model):
     with pytest.raises(cm.ChatError, match="cannot be reached"):
         ask(["a", "b"], model=model)
     service.on_poll = lambda: signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
-    assert ask(["a", "b"], model=model).left == [0, 1]
+    with pytest.raises(KeyboardInterrupt) as raised:
+        ask(["a", "b"], model=model)
+    assert raised.value.rows.left == [0, 1]
     service.is_done, service.on_poll = True, lambda: None
     rows = cm.ask_rows(["b", "a"], "<{value}>", journal="j", max_tokens=100, model=model)
     assert rows.values == ["b", "a"] and len(service.batches) == 1
@@ -55,3 +57,8 @@ def test_a_cap_holds_and_a_batch_needs_a_journal_and_a_limit(service):
             ask(["a"], **{lacking: None})
     rows = ask(range(20))
     assert sum(map(len, service.batches)) == 10 == len(rows.left) and "the day's cap" in rows.stopped
+
+
+def test_a_row_whose_second_batch_would_pass_the_cap_was_asked(service):
+    rows = ask(["word"], schema=int, max_cost=0.007)
+    assert (rows.left, rows.errors[0].text, len(service.batches)) == ([], "word", 1)

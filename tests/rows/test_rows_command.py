@@ -46,6 +46,34 @@ def test_a_csv_keeps_its_cells_and_an_answer_is_no_formula(data, separator):
         ]
 
 
+@pytest.mark.parametrize(
+    ("data", "flags", "written"),
+    [
+        ("text\na\n\nb\n", [], "text,answer,error\na,a,\n,,\nb,b,\n"),
+        ("text\na;b\nc;d\n", [], "text,answer,error\na;b,a;b,\nc;d,c;d,\n"),
+        ("text\n-1,5\n2,5\n", [], "text;answer;error\n-1,5;-1,5;\n2,5;2,5;\n"),
+        (",,text\nA,1,a\nA,2,b\n", [], ",,text,answer,error\nA,1,a,a,\nA,2,b,b,\n"),
+        ("id,text,,\n1,a,x,y\n2,b,x,y\n", [], "id,text,,,answer,error\n1,a,x,y,a,\n2,b,x,y,b,\n"),
+        ("Survey,2024,\nid,text,n\n1,text,2\n", [], "id,text,n,answer,error\n1,text,2,text,\n"),
+        ("sep=;\nid;text\n1;a,b\n", [], "id;text;answer;error\n1;a,b;a,b;\n"),
+        ("id:text\n1:a,b\n", ["--delimiter", ":"], "id:text:answer:error\n1:a,b:a,b:\n"),
+        ("text\na,b\nc;d\n", ["-d", "tab"], "text\tanswer\terror\na,b\ta,b\t\nc;d\tc;d\t\n"),
+        ("n;text\n1,5;2.5e0\n", ["--schema", "s.json"], "n;text;answer;error\n1,5;2.5e0;2,5;\n"),
+        ("n;text\n1;2.5\n", ["--schema", "s.json"], "n;text;answer;error\n1;2.5;2.5;\n"),
+    ],
+    ids=range(11),
+)
+def test_a_csv_keeps_its_rows_its_header_its_delimiter_and_its_decimal_mark(data, flags, written):
+    Path("s.json").write_text('{"type": "number"}')
+    assert rows("in.csv", data, *flags) == 0 and Path("out.csv").read_text() == written
+
+
+def test_parquets_narrow_floats_are_sent_short_and_it_takes_no_delimiter(server, capsys):
+    pq.write_table(pa.table({"text": pa.array([0.1], pa.float32())}), "in.parquet")
+    assert rows("in.parquet", None, "-d", ";") == 1 and "for a CSV" in capsys.readouterr().err
+    assert rows("in.parquet", None) == 0 and server.requests[0].prompt == "0.1"
+
+
 def test_json_lines_and_parquet_keep_their_values_and_get_typed_columns(server):
     server.default = '{"id": -3, "tags": ["a"]}'
     fields = {"id": {"type": "integer"}, "tags": {"type": "array", "items": {"type": "string"}}}
@@ -67,7 +95,7 @@ def test_a_trial_a_cap_and_a_failure_are_each_carried_on_from(server, capsys):
     server.default = ["yes", Tokens(10, 100)]
     flags = ["--choices", "yes,no", "--jobs", "1"]
     assert rows("in.csv", "text\na\nb\nc\nd\n", "--trial", "1", *flags) == 0
-    assert "would cost about $0.04" in capsys.readouterr().err
+    assert "would cost about $0.0400 with chat" in capsys.readouterr().err
     assert rows("in.csv", None, "--max-cost", "0.015", *flags) == 1
     assert "2 rows were not asked" in capsys.readouterr().err and not Path("out.csv").exists()
     server.say(Fail(400, "No"))

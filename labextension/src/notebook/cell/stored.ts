@@ -3,6 +3,7 @@ import type { Content } from '../../format';
 import { splitCalls } from '../../format/calls';
 import { preambleMarkdown } from '../../format/preamble';
 import type { Call, ReplyRecord, SavedTurn, StoredReply } from '../../protocol';
+import { typedMarkdown } from '../../view/typed';
 import { outcomesOf } from '../turn/comparison';
 import type { CellRole } from '../file/cells';
 
@@ -18,7 +19,9 @@ export function storedTurn(role: CellRole, block: Content, results: Call['result
     const said = blocks.filter(one => one.role === 'assistant');
     const steps = said.map(one => {
       const { text, calls } = splitCalls(one, results.length);
+      const { schema, stop, rejected } = one.record;
       return {
+        ...(rejected ? { rejected: true } : schema && stop === 'end' ? { shown: typedMarkdown(text) } : {}),
         thinking: one.thinking,
         text,
         calls: calls.map((call, at) => ({ ...call, result: lane === kept ? results[at] : undefined }))
