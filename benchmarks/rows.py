@@ -14,6 +14,7 @@ from benchmarks.stage import Stage
 from support.received import Received
 from support.steps import Fail
 
+_SCALE_SECONDS = 350
 _WHOLE = {
     "id": "1",
     "object": "chat.completion",
@@ -80,19 +81,22 @@ def measure(stage: Stage, rows: int = 640) -> Iterator[Row]:
 
 
 def measure_scale(stage: Stage, rows: int = 100_000) -> Iterator[Row]:
-    """Once, since it takes minutes."""
+    """Once, since it takes minutes. Where all the rows would take too long, fewer are run, and the table says so."""
     usual, stage.model.default = stage.model.default, partial(_answer, stage)
-    figures = []
     with tempfile.TemporaryDirectory() as folder:
-        for count in (rows // 10, rows):
+
+        def first_run(count: int) -> list[float]:
             Path(folder, "in.csv").write_text("id,text\n" + "".join(f"{n},Row {n} of {count}\n" for n in range(count)))
-            figures.append(_figures(stage, folder, sys.executable, _COMMAND))
+            return _figures(stage, folder, sys.executable, _COMMAND)
+
+        small = first_run(few := rows // 10)
+        times = max(2, min(10, int(_SCALE_SECONDS / small[0]) - 1))
+        large = first_run(few * times)
         stage.model.requests.clear()
         resumed = _figures(stage, folder, sys.executable, _COMMAND)
     assert not stage.model.requests, "Resuming sent a request."
-    small, large = figures
-    what, beside = f"`chatmd rows`, {rows:,} rows", f"{rows // 10:,} rows"
-    yield Row(what, large[0], beside, small[0], 12)
+    what, beside = f"`chatmd rows`, {few * times:,} rows", f"{few:,} rows"
+    yield Row(what, large[0], beside, small[0], round(1.2 * times, 1))
     yield Row(f"{what}, peak memory", large[2], beside, small[2], 1.15, "bytes")
     yield Row(f"{what}, resumed with no request, processor time", resumed[1], "the first run", large[1], 1 / 20)
     stage.model.default = usual

@@ -37,6 +37,10 @@ class Attempt:
         return self.fault == "auth" and " denies access to " in str(self.error)
 
 
+class ValidatorBug(str):
+    """The error of a reply that may be right, which is worth keeping for when the schema's code is mended."""
+
+
 def without_retries(model: Model) -> Model:
     """A run waits as a whole, and not each row by itself."""
     return replace(model, limits=replace(model.limits, retries=0))
@@ -98,5 +102,5 @@ def verdict(tried: Attempt, schema: Schema | None) -> tuple[str | None, tuple[Me
             schema.read(tried.text)
     except InvalidAnswer as error:
         again = Message("assistant", (Text(tried.text),)), asking_again(error)
-        return str(error), again if error.problem else ()
+        return (str(error), again) if error.problem else (ValidatorBug(error), ())
     return None, ()

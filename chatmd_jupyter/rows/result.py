@@ -57,15 +57,14 @@ class Rows:
         return iter(self.values)
 
     def __repr__(self) -> str:
-        said = dict.fromkeys(self.left[:SHOWN], "not asked")
+        said = {at: repr(self.values[at]) for at in self._prompts} | dict.fromkeys(self.left[:SHOWN], "not asked")
         said |= {error.position: f"error: {error.message}" for error in self.errors[:SHOWN]}
         lines = [
-            f"{at}  {_ending(prompt, 50):<50}  →  {shorten(said.get(at) or repr(self.values[at]), 100, placeholder='…')}"
+            f"{at}  {_ending(prompt, 50):<50}  →  {shorten(said[at], 100, placeholder='…')}"
             for at, prompt in self._prompts.items()
         ]
-        lines += ["…"] * (len(lines) == SHOWN < len(self)) + [
-            totals(len(self), len(self.errors), self.cost, self.model)
-        ]
+        lines += ["…"] * (len(lines) == SHOWN < len(self))
+        lines.append(totals(len(self), len(self.errors), self.cost, self.model))
         lines += remarks(self.stopped, len(self.left), self.estimate, self.model)
         return "\n".join(map(visible, [*lines, *self.notices]))
 

@@ -10,7 +10,7 @@ from itertools import islice
 
 from chatmd_jupyter.errors import ChatError, ProviderError
 from chatmd_jupyter.messages import Message, Usage
-from chatmd_jupyter.rows.attempt import Attempt, attempt, limited, verdict, without_retries
+from chatmd_jupyter.rows.attempt import Attempt, ValidatorBug, attempt, limited, verdict, without_retries
 from chatmd_jupyter.rows.journal import Answer, Journal
 from chatmd_jupyter.rows.pace import Pace
 from chatmd_jupyter.rows.plan import Plan, Row
@@ -103,7 +103,8 @@ class Run:
                 self.stop(ChatError(str(error)))
 
     def keep(self, key: str, answer: Answer) -> None:
-        self.journal.keep(key, answer, self.model.label)
+        is_sound = isinstance(answer.error, ValidatorBug)
+        self.journal.keep(key, replace(answer, error=None) if is_sound else answer, self.model.label)
         self.first_tries.pop(key, None)
         self._count(self.waiting.pop(key, 0), answer)
 

@@ -58,7 +58,6 @@ def test_opening_shows_every_role_and_changes_and_sends_nothing(lab, server):
     lab.open("typed.chat.md", "# %% user\nSort it\n" + typed.format('"very"', "true") + typed.format("true", "false"))
     expect((panel := ChatNotebook(lab, "typed.chat.md").panel).locator("td")).to_have_text(["urgent", "true"])
     expect(panel.locator("summary")).to_have_text(["An answer that did not fit", "JSON"])
-    lab.page.screenshot(path="/tmp/rowsfix/typed.png")
 
     lab.open("talk.chat.md", factory="Editor")
     expect(lab.page.locator(".jp-FileEditor")).to_contain_text("#%% User")

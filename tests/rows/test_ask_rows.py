@@ -10,7 +10,7 @@ import threading
 from contextlib import closing
 from datetime import date
 from decimal import Decimal
-from typing import Literal
+from typing import Annotated, Literal
 
 import numpy as np
 import pandas as pd
@@ -18,13 +18,13 @@ import polars as pl
 import pyarrow as pa
 import pytest
 from PIL import Image
-from pydantic import BaseModel
+from pydantic import AfterValidator, BaseModel
 
 import chatmd_jupyter as cm
 from chatmd_jupyter.spending import ledger
 from support.kernel import Kernel
 from support.lab import until
-from support.steps import Cut, Fail, Gate, Stall, Stop, Tokens
+from support.steps import Fail, Gate, Stall, Stop, Tokens
 
 # With these prices and tokens, each request costs a cent.
 PRICED = {"chat": {"prices": {"input": 0, "output": 100}}}
@@ -182,7 +182,12 @@ def test_a_wrong_key_stops_everything_and_keeps_what_is_done(server):
 
 
 def test_a_403_or_a_dropped_connection_is_one_rows_error_unless_every_row_meets_it(server):
-    server.default = lambda request: {"-": Fail(403, "Flagged"), "x": Cut()}.get(request.prompt[0], "ok")
+    def answer(request):
+        if request.prompt[0] == "x":
+            server.hang_up()
+        return Fail(403, "Flagged") if request.prompt[0] == "-" else "ok"
+
+    server.default = answer
     texts = [-1, "a", *range(-30, -1), "b"]
     for more in ([], ["c"]):
         rows = cm.ask_rows(texts + more, "{value}", jobs=1, journal="j")
@@ -291,6 +296,14 @@ def test_a_journal_answers_only_the_very_same_request(server, tmp_path):
     with pytest.raises(cm.ChatError, match="another journal"):
         cm.ask_rows(["a"], "{value}", journal="notes.txt")
     assert (tmp_path / "notes.txt").read_text() == "mine " * 100
+
+
+def test_a_reply_that_a_validators_bug_failed_is_not_paid_for_again(server):
+    names = {}
+    settings = {"schema": Annotated[int, AfterValidator(names.__getitem__)], "journal": "j"}
+    assert "KeyError" in cm.ask_rows([1], "{value}", **settings).errors[0].message
+    names[1] = "one"
+    assert cm.ask_rows([1], "{value}", **settings).values == ["one"] and len(server.requests) == 1
 
 
 def test_after_a_kill_only_the_rows_in_flight_are_asked_again(server):

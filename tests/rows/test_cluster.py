@@ -1,10 +1,12 @@
 """`ask_rows` on a real Dask cluster."""
 
 import cloudpickle
+import dask
 import dask.dataframe as dd
 import pandas as pd
 import psutil
 from distributed import Client, LocalCluster
+from distributed.utils import get_mp_context
 
 import chatmd_jupyter as cm
 from support.steps import Tokens
@@ -18,7 +20,11 @@ def test_the_journal_and_the_cap_hold_when_a_worker_is_killed(server, tmp_path, 
     server.write_config(models={"chat": {"api_key_env": "ROWS_KEY", "prices": {"input": 0, "output": 100}}})
     frame = dd.from_pandas(pd.DataFrame({"n": [*range(20), 0]}, index=[5] * 10 + [9] * 11), npartitions=2)
     settings = {"schema": int, "journal": tmp_path / "j", "jobs": 2}
+    # Three workers start, and this way only the process that they are forked from does their imports.
+    forking = dask.config.set({"distributed.worker.multiprocessing-method": "forkserver"})
+    get_mp_context().set_forkserver_preload(["distributed", "dask.dataframe", "openai", "chatmd_jupyter.rows.cluster"])
     with (
+        forking,
         LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0") as cluster,
         Client(cluster),
     ):

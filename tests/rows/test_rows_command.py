@@ -2,15 +2,18 @@
 
 import csv
 import json
+import sys
 from decimal import Decimal
 from pathlib import Path
 
+import pexpect
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
 from chatmd_jupyter.cli import main
-from support.steps import Fail, Tokens
+from support.lab import until
+from support.steps import Fail, Stall, Tokens
 
 CLEAN = 'id,text\n007,"café, ""hot"""\n1.50,=A1\n'
 
@@ -122,6 +125,20 @@ def test_a_trial_a_cap_and_a_failure_are_each_carried_on_from(server, capsys):
 def test_a_bad_file_is_refused_before_any_request(server, capsys, name, data, said):
     assert rows(name, data) == 1
     assert said in capsys.readouterr().err and server.requests == []
+
+
+def test_a_terminal_shows_the_bar_and_after_ctrl_c_the_command_carries_on(server):
+    server.write_config(models={"chat": {"prices": {"input": 0, "output": 100}}})
+    server.say("one", Tokens(10, 100))
+    server.say(Stall())
+    Path("in.csv").write_text("text\na\nb\n")
+    words = ["-m", "chatmd_jupyter", "rows", "in.csv", "out.csv", "-p", "{text}", "-j", "1"]
+    with pexpect.spawn(sys.executable, words, encoding="utf-8", timeout=60) as terminal:
+        terminal.expect(r"█░+ 1/2 rows · 0 errors · \$0.0100 · chat · \d:\d\d:\d\d left")
+        until(lambda: len(server.requests) == 2)
+        terminal.sendintr()
+        assert "carries on" in terminal.read() and terminal.wait() == 130
+    assert rows("in.csv", None) == 0 and [request.prompt for request in server.requests] == list("abb")
 
 
 def test_an_out_that_appears_during_the_run_is_left_alone(server):
