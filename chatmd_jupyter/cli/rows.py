@@ -83,7 +83,7 @@ def _require_free(args: argparse.Namespace) -> None:
 
 
 def _table(args: argparse.Namespace, prompt: str | Path) -> TableFile:
-    source, target = args.source, args.target
+    source, target = Path(args.source), Path(args.target)
     if (kind := KINDS.get(source.suffix.lower())) is None:
         raise ChatError(f"{source.name} is of no kind that can be read: {', '.join(KINDS)}. Save it as one of those.")
     if KINDS.get(target.suffix.lower()) is not kind:
