@@ -75,7 +75,7 @@ async def attempt(
         failure = error
     # A stream that was cut tells no usage, and is charged by a guess.
     usage = end.usage or (Usage(tokens, written // 4) if written or not failure else None)
-    cost = end.cost if end.cost is not None or usage is None else await prices.cost(model, usage)
+    cost = end.cost if end.cost is not None or usage is end.usage or usage is None else await prices.cost(model, usage)
     return Attempt(
         "".join(pieces),
         end.stop_reason,

@@ -1,4 +1,5 @@
-/** A typed answer's JSON as Markdown, as in typed/showing.py: a chat file holds only the JSON, and opens with no kernel. */
+/** A typed answer's JSON as Markdown, as in typed/showing.py: a chat file holds only JSON, and needs no kernel. */
+import type { ReplyRecord, Step } from '../protocol';
 
 /** A leaf is its text. Parsed as it stands, a long number would be rounded and a key such as "2" would move. */
 type Value = string | Value[] | { [name: string]: Value };
@@ -8,6 +9,15 @@ const ANSWER = /^(?:[^\n{[`~]*\n\s*)?(?:(`{3,}|~{3,})[ \t]*(?:json)?[ \t\r]*\n([
 const LEAF = /"(?:[^"\\]|\\.)*"|[\w.+-]+/g;
 const MARKUP = /[\\`*_[\]<>|$&~#]|^[-+=]|(?<=\d)[.)](?= |$)/g;
 const [STRING, BARE] = ['s', 'b'];
+
+/** `record` is that of the last step. */
+export function withTyped(steps: Step[], { schema, stop, rejected }: ReplyRecord): Step[] {
+  const last = steps.at(-1);
+  if (!last || !(rejected || (schema && stop === 'end'))) {
+    return steps;
+  }
+  return [...steps.slice(0, -1), { ...last, ...(rejected ? { rejected: true } : { shown: typedMarkdown(last.text) }) }];
+}
 
 /** Undefined for a text that holds no JSON. */
 export function typedMarkdown(text: string): string | undefined {

@@ -3,9 +3,9 @@ import type { Content } from '../../format';
 import { splitCalls } from '../../format/calls';
 import { preambleMarkdown } from '../../format/preamble';
 import type { Call, ReplyRecord, SavedTurn, StoredReply } from '../../protocol';
-import { typedMarkdown } from '../../view/typed';
 import { outcomesOf } from '../turn/comparison';
 import type { CellRole } from '../file/cells';
+import { withTyped } from '../../view/typed';
 
 /** `results` are those of the tool_execute cells right below. */
 export function storedTurn(role: CellRole, block: Content, results: Call['result'][]): SavedTurn {
@@ -19,16 +19,15 @@ export function storedTurn(role: CellRole, block: Content, results: Call['result
     const said = blocks.filter(one => one.role === 'assistant');
     const steps = said.map(one => {
       const { text, calls } = splitCalls(one, results.length);
-      const { schema, stop, rejected } = one.record;
       return {
-        ...(rejected ? { rejected: true } : schema && stop === 'end' ? { shown: typedMarkdown(text) } : {}),
         thinking: one.thinking,
         text,
         calls: calls.map((call, at) => ({ ...call, result: lane === kept ? results[at] : undefined }))
       };
     });
     const record = (said.at(-1)?.record ?? { model, stop: error ? 'error' : 'stopped' }) as ReplyRecord;
-    return { steps, record, error: error ?? (typeof record.error === 'string' ? record.error : undefined) };
+    const failure = error ?? (typeof record.error === 'string' ? record.error : undefined);
+    return { steps: withTyped(steps, record), record, error: failure };
   });
   return { ...turn, kept, replies };
 }
