@@ -16,12 +16,12 @@ from chatmd_jupyter.engine.host import Host
 from chatmd_jupyter.engine.options import Ask, Options, ask_in_terminal
 from chatmd_jupyter.errors import ChatError
 from chatmd_jupyter.rows import held
-from chatmd_jupyter.rows.cluster import OnCluster
 from chatmd_jupyter.rows.fields import cells_of, fields_of
-from chatmd_jupyter.rows.frames import InMemory
 from chatmd_jupyter.rows.journal import journal_path, opened
 from chatmd_jupyter.rows.order import INTERRUPTED, Asking, Order, prompt_or_file
 from chatmd_jupyter.rows.result import SHOWN, RowError, Rows, remarks
+from chatmd_jupyter.rows.tables.cluster import OnCluster
+from chatmd_jupyter.rows.tables.frames import InMemory
 
 
 class Settings(TypedDict, total=False):

@@ -14,10 +14,10 @@ from chatmd_jupyter.cli.turn_flags import add_model_flags, model_options, positi
 from chatmd_jupyter.control_codes import visible
 from chatmd_jupyter.errors import ChatError
 from chatmd_jupyter.rows.fields import Field, cells_of, fields_of
-from chatmd_jupyter.rows.files import KINDS, Csv, TableFile
 from chatmd_jupyter.rows.journal import journal_path, opened
 from chatmd_jupyter.rows.order import INTERRUPTED, Asking, Order, prompt_or_file
 from chatmd_jupyter.rows.result import SHOWN, remarks
+from chatmd_jupyter.rows.tables.files import KINDS, Csv, TableFile
 from chatmd_jupyter.rows.template import names_in
 from chatmd_jupyter.storage.atomic import move_into_place, staged
 
@@ -83,7 +83,7 @@ def _require_free(args: argparse.Namespace) -> None:
 
 
 def _table(args: argparse.Namespace, prompt: str | Path) -> TableFile:
-    source, target = Path(args.source), Path(args.target)
+    source, target = args.source, args.target
     if (kind := KINDS.get(source.suffix.lower())) is None:
         raise ChatError(f"{source.name} is of no kind that can be read: {', '.join(KINDS)}. Save it as one of those.")
     if KINDS.get(target.suffix.lower()) is not kind:

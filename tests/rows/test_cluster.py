@@ -22,7 +22,7 @@ def test_the_journal_and_the_cap_hold_when_a_worker_is_killed(server, tmp_path, 
     settings = {"schema": int, "journal": tmp_path / "j", "jobs": 2}
     # Three workers start, and this way only the process that they are forked from does their imports.
     forking = dask.config.set({"distributed.worker.multiprocessing-method": "forkserver"})
-    get_mp_context().set_forkserver_preload(["distributed", "dask.dataframe", "openai", "chatmd_jupyter.rows.cluster"])
+    get_mp_context().set_forkserver_preload(["distributed", "dask.dataframe", "openai", "chatmd_jupyter.api.rows"])
     with (
         forking,
         LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0") as cluster,

@@ -20,10 +20,10 @@ from chatmd_jupyter.messages import Message
 from chatmd_jupyter.providers import loops
 from chatmd_jupyter.rows.attempt import Attempt, attempt, limited, without_retries
 from chatmd_jupyter.rows.fields import Field
-from chatmd_jupyter.rows.frames import InMemory, frame_of
 from chatmd_jupyter.rows.order import Source
 from chatmd_jupyter.rows.plan import Form, Plan, Row, identity
 from chatmd_jupyter.rows.run import Sender
+from chatmd_jupyter.rows.tables.frames import InMemory, frame_of
 
 
 class OnCluster(Source):

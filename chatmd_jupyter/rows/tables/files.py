@@ -13,9 +13,9 @@ from chatmd_jupyter.context.descriptions.tables.grids import HEAD_ROWS
 from chatmd_jupyter.control_codes import printable
 from chatmd_jupyter.errors import ChatError
 from chatmd_jupyter.rows.cell_text import as_stored
-from chatmd_jupyter.rows.csv_layout import layout_of
 from chatmd_jupyter.rows.fields import Field, as_text
 from chatmd_jupyter.rows.order import Source
+from chatmd_jupyter.rows.tables.csv_layout import layout_of
 
 #: For each row, the cells that are added to it.
 Added = Iterator[Sequence[Any]]
@@ -162,7 +162,13 @@ class Parquet(TableFile):
             yield from file.iter_batches(_PARQUET_ROWS, columns=names)
 
 
-KINDS = {".csv": Csv, ".tsv": Csv, ".jsonl": JsonLines, ".ndjson": JsonLines, ".parquet": Parquet}
+KINDS: dict[str, type[TableFile]] = {
+    ".csv": Csv,
+    ".tsv": Csv,
+    ".jsonl": JsonLines,
+    ".ndjson": JsonLines,
+    ".parquet": Parquet,
+}
 
 
 def _encoding(path: Path) -> str:
