@@ -24,6 +24,10 @@ class ProviderError(ChatError):
         self.fault = fault
 
 
+class Forbidden(ProviderError):
+    """A 403. The key may be right: moderation gives one too."""
+
+
 class InvalidAnswer(ChatError):
     """A reply gave no value of its schema. `text` is what it said, and `problem` what a model could mend in it."""
 

@@ -190,6 +190,8 @@ class Answering:
         stop = finished.stop_reason
         if step.calls and stop in ("end", "tool_use"):
             return "tool_use" if tool_steps < self._prepared.tool_steps else "step_limit"
+        if self._typed and stop == "end":  # An empty answer does not fit, and gets its second try.
+            return stop
         if step.is_empty and not step.continues and not self._transcript and stop not in ("stopped", "error"):
             self._error = self._error or ChatError(_why_empty(self._prepared.label, stop))
             return "error" if stop in ("end", "tool_use") else stop

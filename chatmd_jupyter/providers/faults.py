@@ -13,7 +13,7 @@ from urllib.parse import unquote, urlsplit
 from chatmd_jupyter.config import Model
 from chatmd_jupyter.config.keys import Key
 from chatmd_jupyter.control_codes import printable, visible
-from chatmd_jupyter.errors import ProviderError, ProviderFault
+from chatmd_jupyter.errors import Forbidden, ProviderError, ProviderFault
 
 RUN_SETUP = "Run `chatmd setup` to give it the right key."
 _TOO_LONG = re.compile(
@@ -164,7 +164,7 @@ def _explain(
         cause = f"refused the key from {key.source}" if key else "wants a key, and none is set for it"
         return ProviderError(f"{where} {cause} ({detail}). {RUN_SETUP}", "auth")
     if status == 403:
-        return ProviderError(f"{where} denies access to {model.name} ({detail}). Check what the key may use.", "auth")
+        return Forbidden(f"{where} denies access to {model.name} ({detail}). Check what the key may use.", "auth")
     if _TOO_LONG.search(words):
         cure = "Remove or hide earlier turns or attachments, or choose a model with a larger context."
         return ProviderError(f"The conversation is too long for the context of {name} ({detail}). {cure}", "context")

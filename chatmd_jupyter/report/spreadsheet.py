@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from chatmd_jupyter.document.record import time_text
 from chatmd_jupyter.report import wording
 from chatmd_jupyter.report.survey import Row
-from chatmd_jupyter.rows.files import harmless
+from chatmd_jupyter.rows.tables.files import harmless
 
 _COUNTS = ("turns", "live", "recorded", "other", "input_tokens", "output_tokens", "unpriced")
 COLUMNS = (

@@ -8,7 +8,7 @@ from chatmd_jupyter import providers
 from chatmd_jupyter.config import Model
 from chatmd_jupyter.engine.typed_answer import asking_again, unfinished
 from chatmd_jupyter.engine.window import require_fit
-from chatmd_jupyter.errors import ChatError, InvalidAnswer, ProviderError, ProviderFault
+from chatmd_jupyter.errors import ChatError, Forbidden, InvalidAnswer, ProviderError, ProviderFault
 from chatmd_jupyter.messages import Finished, Message, Notice, Status, Text, TextDelta, ThinkingDelta, Usage
 from chatmd_jupyter.providers import PassingError, prices
 from chatmd_jupyter.rows.plan import Form
@@ -30,6 +30,11 @@ class Attempt:
     is_passing: bool = False
     retry_after: float | None = None
     notices: tuple[str, ...] = ()
+    is_forbidden: bool = False
+
+
+class ValidatorBug(str):
+    """The error of a reply that may be right, which is worth keeping for when the schema's code is mended."""
 
 
 def without_retries(model: Model) -> Model:
@@ -66,7 +71,7 @@ async def attempt(
         failure = error
     # A stream that was cut tells no usage, and is charged by a guess.
     usage = end.usage or (Usage(tokens, written // 4) if written or not failure else None)
-    cost = end.cost if end.cost is not None or usage is None else await prices.cost(model, usage)
+    cost = end.cost if end.cost is not None or usage is end.usage or usage is None else await prices.cost(model, usage)
     return Attempt(
         "".join(pieces),
         end.stop_reason,
@@ -77,6 +82,7 @@ async def attempt(
         isinstance(failure, PassingError),
         failure.retry_after if isinstance(failure, PassingError) else None,
         tuple(notices),
+        isinstance(failure, Forbidden),
     )
 
 
@@ -86,12 +92,12 @@ def verdict(tried: Attempt, schema: Schema | None) -> tuple[str | None, tuple[Me
         return tried.error, ()
     if tried.stop != "end":
         return str(unfinished(tried.stop, tried.text)), ()
-    if not tried.text.strip():
+    if not (schema or tried.text.strip()):
         return "The reply was empty. Reword the prompt, or ask another model.", ()
     try:
         if schema:
             schema.read(tried.text)
     except InvalidAnswer as error:
         again = Message("assistant", (Text(tried.text),)), asking_again(error)
-        return str(error), again if error.problem else ()
+        return (str(error), again) if error.problem else (ValidatorBug(error), ())
     return None, ()

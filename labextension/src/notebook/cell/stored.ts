@@ -5,6 +5,7 @@ import { preambleMarkdown } from '../../format/preamble';
 import type { Call, ReplyRecord, SavedTurn, StoredReply } from '../../protocol';
 import { outcomesOf } from '../turn/comparison';
 import type { CellRole } from '../file/cells';
+import { withTyped } from '../../view/typed';
 
 /** `results` are those of the tool_execute cells right below. */
 export function storedTurn(role: CellRole, block: Content, results: Call['result'][]): SavedTurn {
@@ -25,7 +26,8 @@ export function storedTurn(role: CellRole, block: Content, results: Call['result
       };
     });
     const record = (said.at(-1)?.record ?? { model, stop: error ? 'error' : 'stopped' }) as ReplyRecord;
-    return { steps, record, error: error ?? (typeof record.error === 'string' ? record.error : undefined) };
+    const failure = error ?? (typeof record.error === 'string' ? record.error : undefined);
+    return { steps: withTyped(steps, record), record, error: failure };
   });
   return { ...turn, kept, replies };
 }
