@@ -20,7 +20,7 @@ _HOMES = {
     "Document": "document.model",
     "loads": "document.text",
     "dumps": "document.text",
-    "to_notebook": "convert.block_notebook",
+    "to_notebook": "convert.notebooks.block_cells",
     "from_notebook": "convert.notebooks",
     "Chat": "api.chat",
     "ask_rows": "api.rows",

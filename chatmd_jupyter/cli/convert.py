@@ -71,7 +71,7 @@ def _read(source: Path, assets_folder: Path | None) -> Document:
 
 
 def _read_log(source: Path, assets_folder: Path | None) -> Document:
-    from chatmd_jupyter.convert.claude_log import to_document
+    from chatmd_jupyter.convert.imports.claude_log import to_document
 
     if not source.exists():
         raise ChatError(f"{source} does not exist. Check its name and the working folder.")
@@ -102,7 +102,7 @@ def _read_notebook(source: Path, assets_folder: Path | None) -> Document:
 def _notebook_bytes(doc: Document, folder: Path) -> bytes:
     import nbformat
 
-    from chatmd_jupyter.convert.magic_writer import to_magic_notebook
+    from chatmd_jupyter.convert.notebooks.magic_writer import to_magic_notebook
 
     return well_formed(f"{nbformat.writes(to_magic_notebook(doc, folder))}\n").encode()
 

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from chatmd_jupyter.document.escaping import escape, unescape
-from chatmd_jupyter.document.lines import lines_of, without_blank_edges
+from chatmd_jupyter.document.lines import lines_of, with_lf, without_blank_edges
 from chatmd_jupyter.document.markers import RESERVED, THINKING_END, THINKING_START
 from chatmd_jupyter.document.record import read_record, record_line
+from chatmd_jupyter.document.sections import escape_sections, may_have_marks, read_sections
 
 LineKind = Literal["text", "thinking", "thinking_edge", "record", "damaged"]
 
@@ -35,7 +36,11 @@ def sorted_lines(raw: str) -> Iterator[tuple[LineKind, str]]:
             yield "damaged" if read_record(line) is None else "record", line
 
 
-def read_body(raw: str) -> Body:
+def read_body(raw: str, role: str) -> Body:
+    """A body with a reserved line was written here. Any other may have the sections and escapes of VS Code's."""
+    if may_have_marks(raw) and all(kind == "text" for kind, _ in sorted_lines(raw)):
+        said, thought = read_sections(with_lf(raw), role == "assistant")
+        return Body(_content([said]), "\n\n".join(filter(None, (_content([one]) for one in thought))))
     if RESERVED not in raw:
         return Body(without_blank_edges(unescape(raw)))
     text: list[str] = []
@@ -59,12 +64,15 @@ def read_body(raw: str) -> Body:
     return Body(_content(text), "\n\n".join(filter(None, map(_content, thoughts))), record, tuple(damaged))
 
 
-def write_body(body: Body) -> str:
+def write_body(body: Body, role: str) -> str:
     """With LF line ends, and none after the last line."""
     thinking = without_blank_edges(escape(body.thinking))
+    text = without_blank_edges(escape(body.text))
+    if may_have_marks(text) and not (thinking or body.damaged or body.record):
+        return escape_sections(text, role == "assistant")
     lines = [
         *((THINKING_START, thinking, THINKING_END) if thinking else ()),
-        without_blank_edges(escape(body.text)),
+        text,
         *body.damaged,
         record_line(body.record) if body.record else "",
     ]

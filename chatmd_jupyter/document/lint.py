@@ -5,11 +5,12 @@ from collections.abc import Iterator, Sequence
 from difflib import get_close_matches
 from functools import lru_cache
 
-from chatmd_jupyter.document import call_syntax
 from chatmd_jupyter.document.body import sorted_lines
+from chatmd_jupyter.document.calls import syntax
 from chatmd_jupyter.document.lines import BOM, with_lf
 from chatmd_jupyter.document.markers import RESERVED, ROLES
 from chatmd_jupyter.document.preamble import preamble_warnings
+from chatmd_jupyter.document.sections import is_escaped_marker
 from chatmd_jupyter.errors import FormatWarning
 from chatmd_jupyter.markdown.code_spans import blanked
 from chatmd_jupyter.markdown.parser import code_blocks
@@ -29,6 +30,8 @@ def warnings_of(preamble: str, bodies: Sequence[tuple[str, str, int]]) -> tuple[
             lines = list(sorted_lines(body))
             found += (FormatWarning(at, _DAMAGED) for at, (kind, _) in enumerate(lines, first) if kind == "damaged")
             body = "".join(line if kind == "text" else "\n" for kind, line in lines)
+        elif "# %%%" in body:
+            body = "\n".join("" if is_escaped_marker(line) else line for line in body.split("\n"))
         if role == "assistant":
             body = _without_calls(body)
         # A fence that a model left open is no slip of the user's, and the model's own markers were escaped.
@@ -65,4 +68,4 @@ def _role_like(word: str) -> str | None:
 
 def _without_calls(text: str) -> str:
     """A call's fence may be glued to the sentence before it, which would make its closing fence read as an opening."""
-    return blanked(text, call_syntax.spans_with_fences(text, list(call_syntax.elements(text))))
+    return blanked(text, syntax.spans_with_fences(text, list(syntax.elements(text))))

@@ -10,6 +10,7 @@ from chatmd_jupyter.document.body import Body, read_body, sorted_lines, write_bo
 from chatmd_jupyter.document.lines import BLANKS, BOM, LINE_END, count_line_ends, filled_range, first_line_end, with_lf
 from chatmd_jupyter.document.markers import ROLES
 from chatmd_jupyter.document.record import record_line
+from chatmd_jupyter.document.sections import may_have_marks
 from chatmd_jupyter.errors import ChatError, FormatWarning
 
 
@@ -30,7 +31,7 @@ class Block:
     def new(cls, role: str, text: str = "", *, thinking: str = "", record: Mapping[str, Any] | None = None) -> "Block":
         if role not in ROLES:
             raise ChatError(f"{role!r} is not a role. Use one of: {', '.join(ROLES)}.")
-        body = write_body(Body(text, thinking, record))
+        body = write_body(Body(text, thinking, record), role)
         return cls(role, f"# %% {role}\n{body}\n" if body else f"# %% {role}\n", "line ends and spacing")
 
     @property
@@ -93,10 +94,12 @@ class Block:
             return ended.replace(text=text, thinking=thinking, record=record)
         raw = self.raw_body
         start, end = filled_range(raw)
-        if (new.text, new.thinking) == (old.text, old.thinking):
+        # A first record, or the loss of one, changes how sections and their escapes are read.
+        rereads = may_have_marks(raw) and (new.record is None) != (old.record is None)
+        if (new.text, new.thinking) == (old.text, old.thinking) and not rereads:
             filled = _with_record(raw[start:end], new.record, newline)
         else:
-            filled = write_body(new).replace("\n", newline)
+            filled = write_body(new, self.role).replace("\n", newline)
         after = raw[end:]
         if not end:
             after = newline + after
@@ -106,7 +109,7 @@ class Block:
 
     @cached_property
     def _body(self) -> Body:
-        return read_body(self.raw_body)
+        return read_body(self.raw_body, self.role)
 
 
 @dataclass(frozen=True)

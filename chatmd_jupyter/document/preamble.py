@@ -20,6 +20,8 @@ _FIELDS = {
 }
 # Only the page reads it, and asks the user first.
 _NOTEBOOK = "notebook"
+# chat.md for VS Code chooses a protocol with it. Here the user's own settings do.
+_PASSED_OVER = "openaiApi"
 _MEANT = {key.lower(): key for key in (*_FIELDS, _NOTEBOOK)} | {"effort": "reasoningEffort"}
 _FORBIDDEN = re.compile(r"""\s*+["']?(api_?key|base_?url|api_?configs)["']?\s*+[=:]""", re.IGNORECASE)
 _SETTING = re.compile(r"\s*+([A-Za-z_-]++)\s*+=(.*)")
@@ -78,7 +80,7 @@ def _read(preamble: str) -> tuple[Preamble, list[FormatWarning], list[FormatWarn
     values: dict[str, Any] = {}
     doubts = []
     for number, key, value in _assignments(lines):
-        if key == _NOTEBOOK:
+        if key in (_NOTEBOOK, _PASSED_OVER):
             continue
         if key not in _FIELDS:
             near = get_close_matches(key.lower().replace("_", "").replace("-", ""), _MEANT, 1)

@@ -17,6 +17,7 @@ from chatmd_jupyter.storage import assets
 MAX_INLINE_CHARACTERS = 4000
 MAX_INLINE_LINES = 60
 _START, _END = "<tool_result>", "</tool_result>"
+_ID = re.compile(r"\s*+<cmd:tool_id>([^<]*+)</cmd:tool_id>\s*+")
 _WHOLE_FENCE = re.compile(r"(`{3,}+)[^\n`]*+\n(.*)\n\1", re.DOTALL)
 
 Warn = Callable[[str], object]
@@ -29,10 +30,7 @@ def result_block(result: ToolResult, folder: Path | None) -> Block:
 
 def read_result(block: Block, call_id: str, folder: Path | None, warn: Warn = id) -> ToolResult:
     """`warn` hears of each linked file that could not be read. The result then says so in its place."""
-    text = block.text
-    start, end = text.find(_START), text.rfind(_END)
-    if start >= 0:
-        text = text[start + len(_START) : end if end > start else None].strip()
+    text = result_text(block.text)
     pieces = read_pieces(text) if "error" in block.record else _foreign_pieces(text)
     parts = [
         asset_part(piece, folder, "output", warn)
@@ -41,6 +39,19 @@ def read_result(block: Block, call_id: str, folder: Path | None, warn: Warn = id
         for piece in pieces
     ]
     return ToolResult(call_id, tuple(parts), block.record.get("error") is True)
+
+
+def result_text(text: str) -> str:
+    """Without its wrapping."""
+    start, end = text.find(_START), text.rfind(_END)
+    if start >= 0:
+        return text[start + len(_START) : end if end > start else None].strip()
+    return text[named.end() :] if (named := _ID.match(text)) else text
+
+
+def result_id(text: str) -> str:
+    """The call that a result of VS Code's says that it answers, if it does."""
+    return named[1].strip() if (named := _ID.match(text)) else ""
 
 
 def asset_part(

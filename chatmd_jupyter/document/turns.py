@@ -3,9 +3,10 @@
 import os
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import Any
 
-from chatmd_jupyter.document.calls import step_at, with_white_space
+from chatmd_jupyter.document.calls import step_at, unfolded, with_white_space
 from chatmd_jupyter.document.model import Block, Document
 from chatmd_jupyter.errors import ChatError
 
@@ -123,9 +124,12 @@ def turn_start(blocks: Sequence[Block]) -> int:
 
 
 def joined(blocks: Iterable[Block]) -> tuple[Block, ...]:
-    """A reply's blocks, with each continuation merged into the block that it carries on."""
+    """A reply's blocks, with each continuation merged into the block that it carries on.
+
+    What a block's server sections record becomes steps of their own.
+    """
     merged: list[Block] = []
-    for block in blocks:
+    for block in chain.from_iterable(map(unfolded, blocks)):
         if merged and _continues(merged[-1], block):
             merged[-1] = _join(merged[-1], block)
         else:

@@ -9,7 +9,7 @@ from nbformat import v4
 
 import chatmd_jupyter as cm
 from chatmd_jupyter.cli import main
-from chatmd_jupyter.convert.magic_writer import to_magic_notebook
+from chatmd_jupyter.convert.notebooks.magic_writer import to_magic_notebook
 from chatmd_jupyter.document.calls import assistant_block
 from chatmd_jupyter.stores.cells.saved import MIME_TYPE, bundle, saved_turn, stored_reply
 from support.chat_texts import TEXTS

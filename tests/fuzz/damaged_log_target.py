@@ -3,7 +3,7 @@
 import json
 from pathlib import Path
 
-from chatmd_jupyter.convert.claude_log import to_document
+from chatmd_jupyter.convert.imports.claude_log import to_document
 from chatmd_jupyter.document.text import dumps, encode, loads
 
 LOG = (Path(__file__).parents[1] / "fixtures" / "claude_code" / "tools.jsonl").read_text(encoding="utf-8").splitlines()

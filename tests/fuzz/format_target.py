@@ -4,9 +4,9 @@ import json
 from contextlib import suppress
 from pathlib import Path
 
-from chatmd_jupyter.convert.block_notebook import to_notebook
 from chatmd_jupyter.convert.handout import to_html
 from chatmd_jupyter.convert.notebooks import from_notebook
+from chatmd_jupyter.convert.notebooks.block_cells import to_notebook
 from chatmd_jupyter.document.calls import steps
 from chatmd_jupyter.document.escaping import Escaper, escape
 from chatmd_jupyter.document.model import Block, Document

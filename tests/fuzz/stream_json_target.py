@@ -3,7 +3,7 @@
 from contextlib import suppress
 
 from chatmd_jupyter import stream_json
-from chatmd_jupyter.convert.claude_log import to_document
+from chatmd_jupyter.convert.imports.claude_log import to_document
 from chatmd_jupyter.document.text import dumps, encode, loads
 from chatmd_jupyter.errors import ChatError
 

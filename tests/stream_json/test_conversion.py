@@ -6,7 +6,7 @@ import pytest
 
 from chatmd_jupyter import Chat, ChatError, dumps, loads
 from chatmd_jupyter.cli import main
-from chatmd_jupyter.convert.claude_log import to_document
+from chatmd_jupyter.convert.imports.claude_log import to_document
 from chatmd_jupyter.document.text import encode
 from support.scripted import PROTOCOLS
 

@@ -14,6 +14,7 @@ import {
   withoutLineEnd
 } from './lines';
 import { showTheSame } from './python';
+import { escapeSections, readSections } from './sections';
 
 export type BlockRecord = Record<string, unknown>;
 
@@ -56,14 +57,17 @@ export function join(chat: Chat): string {
 }
 
 function readBlock(lines: string[]): Block {
-  const text: string[] = [];
-  const thoughts: string[][] = [];
+  const role = markerRole(withoutLineEnd(lines[0]))!;
+  const body = lines.slice(1).map(withoutLineEnd);
+  // A body with a reserved line was written here. Any other may have the sections and escapes of VS Code's.
+  const isOurs = body.some(line => line.startsWith(RESERVED));
+  const { said: text, thoughts } = readSections(isOurs ? [] : body, role === 'assistant');
   const damaged: string[] = [];
   let record: BlockRecord = {};
   let into = text;
-  for (const line of lines.slice(1).map(withoutLineEnd)) {
+  for (const line of isOurs ? body : []) {
     if (!line.startsWith(RESERVED)) {
-      into.push(unescapeLine(line));
+      into.push(line);
     } else if (line.trimEnd() === THINKING_START) {
       thoughts.push((into = []));
     } else if (line.trimEnd() === THINKING_END) {
@@ -74,9 +78,9 @@ function readBlock(lines: string[]): Block {
       damaged.push(...(more ? [] : [line]));
     }
   }
-  const role = markerRole(withoutLineEnd(lines[0]))!;
-  const thinking = thoughts.map(trimmed).filter(Boolean).join('\n\n');
-  return { role, text: trimmed(text), thinking, record, damaged, source: lines.join('') };
+  const content = (part: string[]) => trimmed(part.map(unescapeLine));
+  const thinking = thoughts.map(content).filter(Boolean).join('\n\n');
+  return { role, text: content(text), thinking, record, damaged, source: lines.join('') };
 }
 
 function trimmed(lines: string[]): string {
@@ -127,9 +131,11 @@ export function writeBlock(content: Content, newline: string, earlier?: Block): 
   if (earlier && sameContent(content, earlier)) {
     return earlier.source;
   }
+  const isBare = !content.thinking && !earlier?.damaged.length && !Object.keys(content.record).length;
+  const text = isBare ? escapeSections(escape(content.text), content.role === 'assistant') : escape(content.text);
   const body = [
     ...(content.thinking ? [THINKING_START, escape(content.thinking), THINKING_END] : []),
-    ...(content.text ? [escape(content.text)] : []),
+    ...(text ? [text] : []),
     ...(earlier?.damaged ?? []),
     ...(Object.keys(content.record).length ? [recordLine(content.record)] : [])
   ]

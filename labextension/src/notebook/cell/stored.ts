@@ -1,13 +1,13 @@
 /** A Markdown cell's content in the form that the reply view shows. */
 import type { Content } from '../../format';
-import { splitCalls } from '../../format/calls';
+import { type Result, stepsOf } from '../../format/calls';
 import { preambleMarkdown } from '../../format/preamble';
-import type { Call, ReplyRecord, SavedTurn, StoredReply } from '../../protocol';
+import type { ReplyRecord, SavedTurn, StoredReply } from '../../protocol';
 import { outcomesOf } from '../turn/comparison';
 import type { CellRole } from '../file/cells';
 
 /** `results` are those of the tool_execute cells right below. */
-export function storedTurn(role: CellRole, block: Content, results: Call['result'][]): SavedTurn {
+export function storedTurn(role: CellRole, block: Content, results: (Result | undefined)[]): SavedTurn {
   const turn = { version: 1 as const, prompt: { text: '', record: {} } };
   if (role !== 'assistant') {
     const text = role === 'preamble' ? preambleMarkdown(block.text) : block.text;
@@ -16,14 +16,7 @@ export function storedTurn(role: CellRole, block: Content, results: Call['result
   const { outcomes, kept } = outcomesOf([block]);
   const replies = outcomes.map(({ model, blocks, error }, lane): StoredReply => {
     const said = blocks.filter(one => one.role === 'assistant');
-    const steps = said.map(one => {
-      const { text, calls } = splitCalls(one, results.length);
-      return {
-        thinking: one.thinking,
-        text,
-        calls: calls.map((call, at) => ({ ...call, result: lane === kept ? results[at] : undefined }))
-      };
-    });
+    const steps = said.flatMap(one => stepsOf(one, lane === kept ? results : []));
     const record = (said.at(-1)?.record ?? { model, stop: error ? 'error' : 'stopped' }) as ReplyRecord;
     return { steps, record, error: error ?? (typeof record.error === 'string' ? record.error : undefined) };
   });

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from html import escape
 from importlib.resources import files
@@ -12,8 +13,8 @@ from typing import Any
 from pygments.formatters import HtmlFormatter
 
 from chatmd_jupyter.convert.cell_records import is_raw
-from chatmd_jupyter.convert.handout_maths import maths_styles
-from chatmd_jupyter.convert.handout_prose import code_html, image_html, markup_html, prose_html
+from chatmd_jupyter.convert.handout.maths import maths_styles
+from chatmd_jupyter.convert.handout.prose import code_html, image_html, markup_html, prose_html
 from chatmd_jupyter.document.cells import as_shown, language_of, outputs_of, source_of
 from chatmd_jupyter.document.footer import footer
 from chatmd_jupyter.document.lines import BOM, well_formed, with_lf
@@ -28,7 +29,7 @@ _POLICY = (
     "default-src 'none'; img-src data:; font-src data:; style-src 'unsafe-inline'; base-uri 'none'; form-action 'none'"
 )
 _FRONT_MATTER = re.compile(r"\A---[ \t]*\n(.*?)^(?:---|\.\.\.)[ \t]*$", re.DOTALL | re.MULTILINE)
-_SETTING = re.compile(r"^[ \t]*+(?:model|selectedConfig|reasoningEffort|max\w*Tokens)[ \t]*+=.*", re.MULTILINE)
+_SETTING = re.compile(r"^[ \t]*+(?:model|selectedConfig|reasoningEffort|openaiApi|max\w*Tokens)[ \t]*+=.*", re.M)
 _SECRET = re.compile(r"""^\W*+(?:api_?key|base_?url|api_?configs)\W*?[=:].*""", re.IGNORECASE | re.MULTILINE)
 _REPLY_ROLES = ("assistant", "tool_execute")
 
@@ -74,12 +75,19 @@ def _preamble(preamble: str, title: str | None, folder: Path | None) -> tuple[st
     text = with_lf(preamble.removeprefix(BOM))
     if front := _FRONT_MATTER.match(text):
         named = re.search(r"^title:(.*)", front[1], re.MULTILINE)
-        title, text = named[1].strip(" \t\"'") if named else title, text[front.end() :]
+        title, text = _unquoted(named[1].strip()) if named else title, text[front.end() :]
     # What follows a key may be the rest of its value.
     text = _SETTING.sub("", _SECRET.split(text)[0])
     if own := re.search(r"^# +(\S.*)", text, re.MULTILINE):
         return own[1], prose_html(text, folder, breaks=False)
     return title or "Chat", (f"<h1>{escape(title)}</h1>\n" if title else "") + prose_html(text, folder, breaks=False)
+
+
+def _unquoted(value: str) -> str:
+    with suppress(ValueError):
+        if value.startswith('"'):
+            return str(json.loads(value))
+    return value.strip("\"'")
 
 
 def _shown(blocks: Sequence[Block]) -> Iterator[Block]:

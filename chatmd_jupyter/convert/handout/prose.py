@@ -19,10 +19,10 @@ from pygments.util import ClassNotFound
 
 from chatmd_jupyter import images
 from chatmd_jupyter.context import links
-from chatmd_jupyter.convert.handout_maths import formula_html
-from chatmd_jupyter.convert.handout_parser import view_rules
-from chatmd_jupyter.convert.handout_tables import with_fitted_tables
-from chatmd_jupyter.convert.handout_tags import OpenTags, anchor, attribute, is_web, kept_name
+from chatmd_jupyter.convert.handout.maths import formula_html
+from chatmd_jupyter.convert.handout.parser import view_rules
+from chatmd_jupyter.convert.handout.tables import with_fitted_tables
+from chatmd_jupyter.convert.handout.tags import OpenTags, anchor, attribute, is_web, kept_name
 from chatmd_jupyter.errors import ChatError
 from chatmd_jupyter.markdown.fences import read_info
 from chatmd_jupyter.markdown.languages import detect_language, display_name

@@ -7,9 +7,15 @@ from typing import Any
 
 from nbformat import NotebookNode
 
-from chatmd_jupyter.convert.block_notebook import block_cell, new_cell, new_notebook, preamble_cell, preamble_text
 from chatmd_jupyter.convert.cell_records import cell_metadata, kernel_of
-from chatmd_jupyter.convert.magic_cells import LOAD_LINE, stamped, system_source
+from chatmd_jupyter.convert.notebooks.block_cells import (
+    block_cell,
+    new_cell,
+    new_notebook,
+    preamble_cell,
+    preamble_text,
+)
+from chatmd_jupyter.convert.notebooks.magic_cells import LOAD_LINE, stamped, system_source
 from chatmd_jupyter.document.model import Block, Document
 from chatmd_jupyter.document.preamble import settings_of
 from chatmd_jupyter.document.summary import is_summary

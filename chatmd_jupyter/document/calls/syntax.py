@@ -13,10 +13,15 @@ from chatmd_jupyter.messages import ToolCall
 
 # Later versions of the VS Code extension put "cmd:" before each tag's name.
 _OPEN = re.compile(r"<(?:cmd:)?tool_call>")
-_NAME = re.compile(r"\s*+<(?:cmd:)?tool_name>([^<]*+)</(?:cmd:)?tool_name>")
+_ID = r"(?:\s*+<cmd:tool_id>([^<]*+)</cmd:tool_id>)?"
+_HEAD = re.compile(
+    rf"{_ID}\s*+<(?:cmd:)?tool_name>([^<]*+)</(?:cmd:)?tool_name>{_ID}"
+    r"(?:\s*+<cmd:arguments>((?:[^<]++|<(?!/?cmd:))*+)</cmd:arguments>)?"
+)
 # Models leave stray tags and words between the values.
 _PARAM_OR_EDGE = re.compile(r"""<(?:cmd:)?param\s++name=(?:"([^"<]*+)"|'([^'<]*+)')\s*+>|</?(?:cmd:)?tool_call>""")
 _IN_VALUE = re.compile(r"<!\[CDATA\[|</(?:cmd:)?param>")
+_IN_CMD_VALUE = re.compile(r"<!\[CDATA\[|</cmd:param>")
 _FENCE_BEFORE = re.compile(r"(?<![`~])(`{3,}+|~{3,}+)[ \t]*+([\w-]*+)\s*+\Z")
 _FENCE_AFTER = re.compile(r"\s*+(?:`{3,}+|~{3,}+)[ \t]*+(?=\n|\Z)")
 
@@ -27,12 +32,17 @@ _UNSAFE_IN_NAME = re.compile(r"[\s<>\ud800-\udfff]")
 
 @dataclass(frozen=True, slots=True)
 class Element:
-    """A call as it stands in a text. Each value comes with whether CDATA marked it as a string."""
+    """A call as it stands in a text. Each value comes with whether CDATA marked it as a string.
+
+    VS Code's may have an `id`, and `arguments`, which is XML-escaped JSON, in place of values.
+    """
 
     start: int
     end: int
     name: str
     values: dict[str, tuple[str, bool]]
+    id: str = ""
+    arguments: str | None = None
 
 
 def calls_text(calls: Sequence[ToolCall]) -> str:
@@ -123,26 +133,28 @@ def _name(name: str) -> str:
 
 def _read_element(text: str, opening: re.Match[str], end: int) -> tuple[Element | None, int]:
     """Also returns how far it read: going on from there keeps the whole search linear."""
-    name = _NAME.match(text, opening.end(), end)
-    if not name:
+    head = _HEAD.match(text, opening.end(), end)
+    if not head:
         return None, opening.end()
+    name, call_id = head[2].strip(), (head[1] or head[3] or "").strip()
     values: dict[str, tuple[str, bool]] = {}
-    position = name.end()
+    position = head.end()
     while tag := _PARAM_OR_EDGE.search(text, position, end):
         if tag[0].startswith("</"):
-            return Element(opening.start(), tag.end(), name[1].strip(), values), tag.end()
+            return Element(opening.start(), tag.end(), name, values, call_id, head[4]), tag.end()
         if tag.lastindex is None:
             return None, tag.start()
-        value, position = _read_value(text, tag.end(), end)
+        value, position = _read_value(text, tag, end)
         if value is None:
             break
         values[tag[tag.lastindex].strip()] = value
     return None, end
 
 
-def _read_value(text: str, position: int, end: int) -> tuple[tuple[str, bool] | None, int]:
-    parts = []
-    while mark := _IN_VALUE.search(text, position, end):
+def _read_value(text: str, opening: re.Match[str], end: int) -> tuple[tuple[str, bool] | None, int]:
+    parts, position = [], opening.end()
+    marks = _IN_CMD_VALUE if opening[0].startswith("<cmd:") else _IN_VALUE
+    while mark := marks.search(text, position, end):
         parts.append(text[position : mark.start()])
         if mark[0].startswith("</"):
             parts[0] = parts[0].lstrip()

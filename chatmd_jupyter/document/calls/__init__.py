@@ -4,9 +4,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from chatmd_jupyter.document import call_syntax
-from chatmd_jupyter.document.call_syntax import Element
-from chatmd_jupyter.document.call_syntax import calls_text as calls_text
+from chatmd_jupyter.document.calls import syntax
+from chatmd_jupyter.document.calls.foreign import answers, call_of, split_served
+from chatmd_jupyter.document.calls.syntax import Element
+from chatmd_jupyter.document.calls.syntax import calls_text as calls_text
 from chatmd_jupyter.document.lines import BLANKS, filled_range, with_lf
 from chatmd_jupyter.document.model import Block
 from chatmd_jupyter.document.record import strict_json
@@ -77,13 +78,31 @@ def step_at(blocks: Sequence[Block], index: int) -> Step:
     if "tool_call>" not in block.text:
         return Step(block.text)
     results = list(_results_after(blocks, index))
-    found = _listed_calls(block) if block.has_record else _answered_calls(block, len(results))
+    if not block.has_record:
+        return _foreign_step(blocks, index, results)
+    found = _listed_calls(block)
     if len(results) < len(found):
         found = [pair for pair in found if pair]
     places = iter(results)
     placed = [(pair, next(places, None)) for pair in found]
-    text = call_syntax.without(block.text, [pair[0] for pair in found if pair])
+    text = syntax.without(block.text, [pair[0] for pair in found if pair])
     return Step(text, tuple((pair[1], at) for pair, at in placed if pair))
+
+
+def unfolded(block: Block) -> Iterator[Block]:
+    """The block, or where it has server sections, the steps and results that those record and then the rest of it."""
+    served, rest = ([], "") if block.role != "assistant" or block.has_record else split_served(block.text)
+    if not served:
+        yield block
+        return
+    thinking = block.thinking
+    for number, step in enumerate(served, 1):
+        calls = [replace(call_of(one, at), id=f"served_{number}_{at + 1}") for at, one in enumerate(step.calls)]
+        yield assistant_block(step.words, thinking=thinking, calls=calls)
+        yield from (Block.new("tool_execute", step.results.get(at, "")) for at in range(len(calls)))
+        thinking = ""
+    if rest:
+        yield Block.new("assistant", rest)
 
 
 def _results_after(blocks: Sequence[Block], index: int) -> Iterator[int]:
@@ -94,21 +113,23 @@ def _results_after(blocks: Sequence[Block], index: int) -> Iterator[int]:
             return
 
 
-def _answered_calls(block: Block, results: int) -> list[tuple[Element, ToolCall] | None]:
-    found: list[tuple[Element, ToolCall] | None] = []
-    for number, element in zip(range(1, results + 1), call_syntax.elements(block.text), strict=False):
-        arguments = {name: call_syntax.guessed_value(*value) for name, value in element.values.items()}
-        found.append((element, ToolCall(f"call_{number}", element.name, arguments)))
-    return found
+def _foreign_step(blocks: Sequence[Block], index: int, results: Sequence[int]) -> Step:
+    """With no record to list them, a call counts where a result answers it."""
+    served, text = split_served(blocks[index].text)
+    found = list(syntax.elements(text)) if results else []
+    matched = answers(found, [blocks[at].text for at in results])
+    words = [*map(str, served), syntax.without(text, [found[at] for at in matched])]
+    calls = tuple((call_of(found[at], at), results[place]) for at, place in matched.items())
+    return Step("\n\n".join(filter(None, words)), calls)
 
 
 def _listed_calls(block: Block) -> list[tuple[Element, ToolCall] | None]:
     """Calls are written after the reply's words, so they are matched from the end. None is a call deleted by hand."""
     listed = block.record.get("calls")
-    elements = call_syntax.own_elements(block.text)
+    elements = syntax.own_elements(block.text)
     places: dict[str | None, list[int]] = {None: list(range(len(elements)))}
     for at, element in enumerate(elements):
-        places.setdefault(call_syntax.read_name(element.name), []).append(at)
+        places.setdefault(syntax.read_name(element.name), []).append(at)
     found: list[tuple[Element, ToolCall] | None] = []
     ceiling = len(elements)
     for listing in reversed(listed if isinstance(listed, list) else []):
@@ -130,16 +151,16 @@ def _call(element: Element, listing: Mapping[str, Any]) -> ToolCall:
     problem = str(listing["problem"]) if listing.get("problem") else None
     arguments = {}
     for written, (value, _) in element.values.items():
-        name = call_syntax.read_name(written)
+        name = syntax.read_name(written)
         try:
             arguments[name] = strict_json(value) if name in as_json else value
         except ValueError:
             arguments[name], problem = value, f"The value of {name} is not valid JSON."
-    return ToolCall(str(listing.get("id") or "call"), call_syntax.read_name(element.name), arguments, problem)
+    return ToolCall(str(listing.get("id") or "call"), syntax.read_name(element.name), arguments, problem)
 
 
 def _listing(call: ToolCall) -> dict[str, Any]:
-    optional = {"json": call_syntax.json_names(call), "problem": call.problem}
+    optional = {"json": syntax.json_names(call), "problem": call.problem}
     return {"id": call.id, "name": call.name} | {key: value for key, value in optional.items() if value}
 
 

@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from chatmd_jupyter.convert.block_notebook import from_block_notebook, has_block_cells
 from chatmd_jupyter.convert.cell_records import in_language_of
-from chatmd_jupyter.convert.magic_reader import from_magic_notebook
+from chatmd_jupyter.convert.notebooks.block_cells import from_block_notebook, has_block_cells
+from chatmd_jupyter.convert.notebooks.magic_reader import from_magic_notebook
 from chatmd_jupyter.document.model import Document
 from chatmd_jupyter.document.results import Warn
 

@@ -6,7 +6,7 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from chatmd_jupyter.convert.block_notebook import Cell, ours
+from chatmd_jupyter.convert.notebooks.block_cells import Cell, ours
 from chatmd_jupyter.document.cells import joined, outputs_text
 from chatmd_jupyter.document.model import Block
 from chatmd_jupyter.document.text import loads

@@ -12,9 +12,9 @@ from typing import Any
 
 from chatmd_jupyter.context.files.versions import AS_SEEN
 from chatmd_jupyter.context.fingerprint import RICH
-from chatmd_jupyter.convert.block_notebook import Cell, cell_blocks, newline_of, ours, with_hidden, with_preamble
 from chatmd_jupyter.convert.cell_records import with_cell_record
-from chatmd_jupyter.convert.magic_cells import is_set_up_only, original_blocks, saved_turns
+from chatmd_jupyter.convert.notebooks.block_cells import Cell, cell_blocks, newline_of, ours, with_hidden, with_preamble
+from chatmd_jupyter.convert.notebooks.magic_cells import is_set_up_only, original_blocks, saved_turns
 from chatmd_jupyter.document.cells import as_shown, joined
 from chatmd_jupyter.document.model import Block, Document
 from chatmd_jupyter.document.results import Warn

@@ -1,0 +1,1 @@
+"""Chats that other programs kept: the exports of ChatGPT and Claude.ai, and the logs of Claude Code."""
