@@ -5,6 +5,7 @@ import io
 import sys
 from collections.abc import Sequence
 from importlib import import_module
+from pathlib import Path
 
 from chatmd_jupyter import __version__
 from chatmd_jupyter.errors import ChatError
@@ -33,7 +34,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         if isinstance(stream, io.TextIOWrapper):
             # A pipe on Windows would otherwise get the ANSI code page, which cannot hold most replies.
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
-    parser = argparse.ArgumentParser(prog="chatmd", description="Talk to a language model in .chat.md files.")
+    parser = argparse.ArgumentParser(prog=_as_typed(), description="Talk to a language model in .chat.md files.")
     parser.add_argument("--version", action="version", version=__version__)
     commands = parser.add_subparsers(metavar="COMMAND", required=True)
     for name, summary in COMMANDS.items():
@@ -52,3 +53,10 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 1
     except KeyboardInterrupt:
         return 130
+
+
+def _as_typed() -> str:
+    program = Path(sys.argv[0])
+    if program.parts[-2:] == ("chatmd_jupyter", "__main__.py"):
+        return "python -m chatmd_jupyter"
+    return "chatmd-jupyter" if program.stem == "chatmd-jupyter" else "chatmd"

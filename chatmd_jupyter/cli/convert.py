@@ -1,110 +1,145 @@
-"""`chatmd convert`: reads a chat, a notebook or a stream-json log, and writes a chat, a notebook or a web page."""
+"""`chatmd convert`: one file into another, or files, folders and exports into a folder."""
 
 import argparse
-import json
 import os
 import sys
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
-from chatmd_jupyter.context.relinking import moved
 from chatmd_jupyter.control_codes import printable
-from chatmd_jupyter.document.lines import BOM, well_formed
-from chatmd_jupyter.document.model import Document
-from chatmd_jupyter.document.text import decode, encode, read, read_bytes
+from chatmd_jupyter.convert.files import READ, WRITTEN, convert_file
+from chatmd_jupyter.convert.imports.export_file import is_export
 from chatmd_jupyter.errors import ChatError
-from chatmd_jupyter.storage.assets import fetch_missing
-from chatmd_jupyter.storage.atomic import write_atomically
+from chatmd_jupyter.storage.finding import chats_under
 
-READ = (".md", ".ipynb", ".jsonl")
-WRITTEN = (".md", ".ipynb", ".html")
+_FORMS = {"md": ".chat.md", "ipynb": ".ipynb", "html": ".html"}
+_EXPORTS = (".json", ".zip")
+
+
+@dataclass(frozen=True)
+class _Job:
+    """`folder` is where its output goes. One that `was_found` in a folder is passed over if there is nothing to do."""
+
+    source: Path
+    folder: Path
+    was_found: bool = False
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("source", type=Path, metavar="IN", help="a .chat.md file, a notebook, or a stream-json .jsonl")
-    parser.add_argument("target", type=Path, metavar="OUT", help="a .chat.md file, a notebook, or an .html page")
-    parser.add_argument("-f", "--force", action="store_true", help="overwrite OUT if it exists")
+    parser.add_argument(
+        "sources",
+        type=Path,
+        nargs="+",
+        metavar="IN",
+        help="a .chat.md file, a notebook, a Claude Code .jsonl, an export of ChatGPT or Claude.ai, or a folder",
+    )
+    parser.add_argument("target", metavar="OUT", help="a .chat.md file, a notebook, an .html page, or a folder")
+    parser.add_argument(
+        "--to", choices=_FORMS, help="md, ipynb or html, for a folder; by default ipynb from a chat, and otherwise md"
+    )
+    parser.add_argument("-f", "--force", action="store_true", help="overwrite what exists, but never for an export")
 
 
 def run(args: argparse.Namespace) -> int:
-    source, target = args.source, args.target
-    _check(source, target, args.force)
-    if target.suffix.lower() == ".html":
-        from chatmd_jupyter.convert.handout import to_html
-
-        title = source.stem.removesuffix(".chat")
-        data = well_formed(to_html(_read(source, None), source.parent, title, _say)).encode()
-    else:
-        doc = _read(source, target.parent)
-        if source.suffix.lower() != ".jsonl":  # A log's paths start from wherever its program ran.
-            doc = doc.with_blocks(moved(doc.blocks, source.parent, target.parent, _say))
-        data = encode(doc) if target.suffix.lower() == ".md" else _notebook_bytes(doc, target.parent)
-    write_atomically(target, data)
-    return 0
+    (first, *others), target = args.sources, Path(args.target)
+    is_named_a_folder = args.target.endswith(("/", os.sep))
+    is_named_a_file = target.suffix.lower() in WRITTEN and not is_named_a_folder
+    is_one = not (others or first.is_dir() or is_export(first))
+    if is_one and (is_named_a_file or not (args.to or is_named_a_folder or target.is_dir())):
+        if args.to and target.suffix.lower() != f".{args.to}":
+            raise ChatError(f"{target} does not end in .{args.to}. Leave out --to, or name a folder.")
+        convert_file(first, target, _say, force=args.force)
+        return 0
+    if not target.is_dir() and (is_named_a_file or target.exists()):
+        raise ChatError(f"{target} names a file, and this makes several. End the command with a folder for them.")
+    return _convert_all(args.sources, target, args.to, args.force)
 
 
-def _check(source: Path, target: Path, force: bool) -> None:
-    if source.suffix.lower() not in READ:
-        raise ChatError(f"{source} cannot be converted: the name must end in .chat.md, .ipynb or .jsonl.")
-    if target.suffix.lower() not in WRITTEN:
-        raise ChatError(f"{target} cannot be written: the name must end in .chat.md, .ipynb or .html.")
-    if not target.parent.is_dir():
-        raise ChatError(f"There is no folder {target.parent}. Create it, or choose another place.")
-    if target.is_dir():
-        raise ChatError(f"{target} is a folder. Name a file.")
-    if source.exists() and target.exists() and source.samefile(target):
-        raise ChatError(f"{source} and {target} are the same file. Choose another name for the output.")
-    if os.path.lexists(target) and not force:
-        raise ChatError(f"{target} exists. Add --force to overwrite it.")
+def _convert_all(sources: Sequence[Path], folder: Path, form: str | None, force: bool) -> int:
+    jobs: dict[str, _Job] = {}
+    failed = written = 0
+    for source in sources:
+        try:
+            for job in _jobs(source, folder):
+                jobs.setdefault(os.path.realpath(job.source), job)
+        except OSError as error:
+            failed += 1
+            _say(f"{source} cannot be read: {error.strerror}.")
+    jobs = {key: job for key, job in jobs.items() if not (job.was_found and _is_needless(job.source, form))}
+    if not (jobs or failed):
+        raise ChatError(f"There is nothing to convert in {', '.join(map(str, sources))}.")
+    taken = dict.fromkeys(jobs, "is one of the files to convert")
+    for job in jobs.values():
+        try:
+            if is_export(job.source):
+                failed += not _import(job, form)
+            else:
+                _convert(job, form, force, taken)
+                written += 1
+        except (ChatError, OSError) as error:
+            failed += 1
+            _say(_about(job.source, str(error)))
+    if written or (failed and len(jobs) > 1):
+        print(f"Files written to {printable(str(folder))}: {written:,}.{f' Failed: {failed:,}.' * bool(failed)}")
+    return 1 if failed else 0
 
 
-def _read(source: Path, assets_folder: Path | None) -> Document:
-    match source.suffix.lower():
-        case ".ipynb":
-            return _read_notebook(source, assets_folder)
-        case ".jsonl":
-            return _read_log(source, assets_folder)
-    doc = read(source)
-    fetch_missing((block.source for block in doc.blocks), source.parent)
-    for warning in doc.warnings:
-        _say(f"{source}, {warning}")
-    return doc
+def _jobs(source: Path, folder: Path) -> Iterator[_Job]:
+    if not source.is_dir():
+        yield _Job(source, folder)
+        return
+    # An output folder inside the input holds an earlier run's files.
+    inner = folder.resolve() if source.resolve() in folder.resolve().parents else None
+    for path in chats_under(source, [".chat.md", ".ipynb", ".jsonl", *_EXPORTS]):
+        if inner not in path.resolve().parents:
+            yield _Job(path, folder / path.parent.relative_to(source), was_found=True)
 
 
-def _read_log(source: Path, assets_folder: Path | None) -> Document:
-    from chatmd_jupyter.convert.imports.claude_log import to_document
+def _is_needless(source: Path, form: str | None) -> bool:
+    if source.suffix.lower() in _EXPORTS:
+        return form not in (None, "md") or not is_export(source)
+    return source.suffix.lower() == f".{form}"
 
+
+def _convert(job: _Job, form: str | None, force: bool, taken: dict[str, str]) -> None:
+    source = job.source
+    form = form or ("ipynb" if source.suffix.lower() == ".md" else "md")
+    target = job.folder / f"{source.stem.removesuffix('.chat')}{_FORMS[form]}"
+    if why := taken.get(real := os.path.realpath(target)):
+        raise ChatError(f"{source} was not converted: {target} {why}. Convert it alone, or choose with --to.")
     if not source.exists():
         raise ChatError(f"{source} does not exist. Check its name and the working folder.")
-    with source.open("rb") as log:
-        doc, problems = to_document(log, assets_folder)
-    for problem in problems:
-        _say(f"{source}, {problem}")
-    return doc
+    if source.suffix.lower() in READ:
+        job.folder.mkdir(parents=True, exist_ok=True)
+    convert_file(source, target, lambda said: _say(_about(source, said)), force=force)
+    taken[real] = f"was just made from {source}"
 
 
-def _read_notebook(source: Path, assets_folder: Path | None) -> Document:
-    import nbformat
+def _import(job: _Job, form: str | None) -> bool:
+    from rich.console import Console
+    from rich.progress import BarColumn, DownloadColumn, Progress, TimeRemainingColumn
 
-    from chatmd_jupyter.convert.notebooks import from_notebook
+    from chatmd_jupyter.convert.imports.exports import import_export
 
-    text, _ = decode(read_bytes(source), str(source))
-    try:
-        notebook = json.loads(text.removeprefix(BOM))
-        if notebook["nbformat"] < 4:
-            notebook = nbformat.reads(json.dumps(notebook), 4)
-        return from_notebook(notebook, assets_folder, _say, source.parent, every_thread=assets_folder is None)
-    except json.JSONDecodeError as error:
-        raise ChatError(f"{source}, line {error.lineno}: this is not a notebook's JSON ({error.msg}).") from None
-    except (LookupError, TypeError, AttributeError, ValueError, SyntaxError, RecursionError, nbformat.ValidationError):
-        raise ChatError(f"{source} is not a valid notebook. Open it in Jupyter and save it again.") from None
+    if form not in (None, "md"):
+        raise ChatError(f"{job.source} is an export. Convert it to a folder of chats first, and then that folder.")
+    columns = ("Importing", BarColumn(), DownloadColumn(), TimeRemainingColumn())
+    with Progress(*columns, console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty()) as bar:
+        task = bar.add_task("", total=None)
+        done = import_export(job.source, job.folder, _say, lambda at, of: bar.update(task, completed=at, total=of))
+    if done is None:
+        if job.was_found:
+            return True
+        raise ChatError(f"{job.source} holds no conversations of ChatGPT or Claude.ai that can be read.")
+    for problem in done.problems:
+        _say(problem)
+    print(printable(f"Chats from {job.source} in {job.folder}: {done}"))
+    return not done.problems
 
 
-def _notebook_bytes(doc: Document, folder: Path) -> bytes:
-    import nbformat
-
-    from chatmd_jupyter.convert.notebooks.magic_writer import to_magic_notebook
-
-    return well_formed(f"{nbformat.writes(to_magic_notebook(doc, folder))}\n").encode()
+def _about(source: Path, message: str) -> str:
+    return message if message.startswith(str(source)) else f"{source}: {message}"
 
 
 def _say(message: str) -> None:

@@ -1,22 +1,35 @@
-"""Turn a stream-json log into a chat that can be read, and carried on with any model."""
+"""Turn a stream-json log or a saved transcript into a chat that can be read, and carried on with any model."""
 
 import math
+import re
+from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from chatmd_jupyter import config
+from chatmd_jupyter.convert.imports.talk import in_words, prompt_blocks, utc
+from chatmd_jupyter.convert.imports.transcripts import as_typed, command_in, on_screen
 from chatmd_jupyter.document.calls import assistant_block, result_block
 from chatmd_jupyter.document.model import Block, Document
+from chatmd_jupyter.document.summary import summary_block
 from chatmd_jupyter.errors import ChatError
-from chatmd_jupyter.messages import Text, TextDelta, ThinkingDelta, ToolCall, ToolResult
-from chatmd_jupyter.storage import assets
+from chatmd_jupyter.markdown.fences import fenced
+from chatmd_jupyter.messages import Image, Text, TextDelta, ThinkingDelta, ToolCall, ToolResult
 from chatmd_jupyter.stream_json.activity import Activity, Follower, Prompt, stop_reason
-from chatmd_jupyter.stream_json.models import ResultMessage
+from chatmd_jupyter.stream_json.models import ResultMessage, UserMessage
 from chatmd_jupyter.stream_json.readers import BadLine, Source, read
 
 _NO_PROMPT = "The log does not hold the prompt that this reply answers."
 _NO_RESULT = (Text("The log ends before this call's result."),)
+_INTERRUPTED = re.compile(r"\[Request interrupted by user[^\]]*\]")
+
+
+@dataclass
+class _Command:
+    """A prompt if the model answers it, and otherwise a note."""
+
+    typed: str
 
 
 @dataclass
@@ -28,11 +41,18 @@ class _Step:
 
 
 def to_document(source: Source, folder: Path | None) -> tuple[Document, list[str]]:
-    """The chat, and a message for each line that was passed over. Long results and images go to `folder`/cmdassets."""
+    """The chat, and what to say of all that was passed over. Long results and images go to `folder`/cmdassets."""
     follower, log, problems = Follower(), _Log(), []
-    for message in read(source, config.load().limits.line_bytes):
-        if isinstance(message, BadLine):
-            problems.append(str(message))
+    messages = []
+    for line in read(source, config.load().limits.line_bytes):
+        if isinstance(line, BadLine):
+            problems.append(str(line))
+        else:
+            messages.append(line)
+    for message in on_screen(messages, log.left_out):
+        log.time = utc(message.raw.get("timestamp")) or log.time
+        if isinstance(message, UserMessage) and message.raw.get("isCompactSummary"):
+            log.aside(summary_block(message.text))
             continue
         for activity in follower.follow(message):
             log.add(activity, follower.model)
@@ -43,14 +63,17 @@ def to_document(source: Source, folder: Path | None) -> tuple[Document, list[str
         raise ChatError(
             f"The log holds no conversation{first}. Write one with `claude -p --output-format stream-json`."
         )
-    return Document().with_blocks(log.blocks(folder)), problems
+    left_out = [in_words(log.left_out)] if log.left_out.total() else []
+    return Document().with_blocks(log.blocks(folder)), problems + left_out
 
 
 class _Log:
     """Results can come in any order, and after later text, so the blocks are made only at the end."""
 
     def __init__(self) -> None:
-        self.items: list[Prompt | _Step | str] = []
+        self.items: list[Prompt | _Step | _Command | Block] = []
+        self.left_out: Counter[str] = Counter()
+        self.time = ""
         self.open: _Step | None = None
         self._results: dict[str, ToolResult] = {}
         self._answered = False
@@ -59,9 +82,8 @@ class _Log:
 
     def add(self, activity: Activity, model: str | None) -> None:
         match activity:
-            case Prompt():
-                self.items.append(activity)
-                self.open, self._answered = None, False
+            case Prompt(parts):
+                self._prompt([Text(as_typed(p.text, self.left_out)) if isinstance(p, Text) else p for p in parts])
             case TextDelta(text):
                 self._step(model).text.append(text)
             case ThinkingDelta(text):
@@ -74,14 +96,40 @@ class _Log:
             case ResultMessage():
                 self._end_turn(activity)
 
+    def aside(self, item: _Command | Block) -> None:
+        self.items.append(item)
+        self.open = None
+
+    def _prompt(self, parts: list[Text | Image]) -> None:
+        parts = [part for part in parts if isinstance(part, Image) or part.text.strip()]
+        text = "\n".join(part.text for part in parts if isinstance(part, Text))
+        if command := command_in(text):
+            typed, printed = command
+            if typed:
+                self.aside(_Command(typed))
+            if printed:
+                self.aside(Block.new("note", printed))
+            parts = [part for part in parts if isinstance(part, Image)]
+        elif _INTERRUPTED.fullmatch(text):
+            if self.open:
+                self.open.record["stop"] = "stopped"
+            self.aside(Block.new("note", "The user interrupted."))
+            return
+        if parts:
+            self.items.append(Prompt(tuple(parts)))
+            self.open, self._answered = None, False
+
     def _step(self, model: str | None) -> _Step:
         if self.open is None:
             if not self.items:
-                self.items.append(_NO_PROMPT)
+                self.items.append(Block.new("note", _NO_PROMPT))
+            elif isinstance(command := self.items[-1], _Command):
+                self.items[-1] = Prompt((Text(command.typed),))
             elif self._answered:
                 # Two assistant blocks in a row would be read as one reply and its continuation.
                 self.items.append(Prompt((Text(f"({_NO_PROMPT})"),)))
             self.open = _Step(record={"model": f"claude-code:{model or 'default'}", "stop": "end"})
+            self.open.record |= {"time": self.time} if self.time else {}
             self.items.append(self.open)
             self._answered = False
         return self.open
@@ -100,21 +148,19 @@ class _Log:
                 step.record["seconds"] = round(result.duration_ms / 1000, 2)
             self._answered = True
         if result.is_error:
-            self.items.append(f"Claude Code ended with an error: {result.failure}")
+            self.items.append(Block.new("note", f"Claude Code ended with an error: {result.failure}"))
         self.open = None
 
     def blocks(self, folder: Path | None) -> list[Block]:
         blocks = []
         for item in self.items:
             match item:
-                case str():
-                    blocks.append(Block.new("note", item))
+                case Block():
+                    blocks.append(item)
+                case _Command(typed):
+                    blocks.append(Block.new("note", fenced(typed)))
                 case Prompt(parts):
-                    pieces = (
-                        p.text if isinstance(p, Text) else f"![image]({assets.link_to(p.data, p.media_type, folder)})"
-                        for p in parts
-                    )
-                    blocks.append(Block.new("user", "\n\n".join(pieces)))
+                    blocks += prompt_blocks(parts, folder)
                 case _Step(text, thinking, calls, record):
                     record = record | {"stop": "tool_use"} if calls and record["stop"] == "end" else record
                     blocks.append(

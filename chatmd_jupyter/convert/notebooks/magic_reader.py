@@ -1,4 +1,4 @@
-"""Any notebook with `%%chat` cells as a Document.
+"""Any notebook with `%%chat` or `%%ai` cells as a Document.
 
 A file is one conversation, and a notebook may hold several. Turns that the notebook's next question would not send
 (other threads, those before a restart, proofreading) are kept, but hidden from the model.
@@ -13,6 +13,7 @@ from typing import Any
 from chatmd_jupyter.context.files.versions import AS_SEEN
 from chatmd_jupyter.context.fingerprint import RICH
 from chatmd_jupyter.convert.cell_records import with_cell_record
+from chatmd_jupyter.convert.notebooks.ai_cells import ai_turn, is_ai_cell
 from chatmd_jupyter.convert.notebooks.block_cells import Cell, cell_blocks, newline_of, ours, with_hidden, with_preamble
 from chatmd_jupyter.convert.notebooks.magic_cells import is_set_up_only, original_blocks, saved_turns
 from chatmd_jupyter.document.cells import as_shown, joined
@@ -50,7 +51,11 @@ class _Reader:
         self._extends: dict[SetSystem, SetSystem] = {}
         self._has_unsent_code = False
 
-    def add(self, cell: Cell) -> None:
+    def add(self, cell: Cell, below: Cell | None) -> None:
+        if is_ai_cell(cell):
+            self.entries.append(_Entry(list(ai_turn(cell, below, self._folder))))
+            self._has_unsent_code = True
+            return
         source = joined(cell["source"]) if cell["cell_type"] == "code" else ""
         start = len(self.entries)
         # Read even if its original is there: reading puts the cell's plots and results back into cmdassets/.
@@ -166,8 +171,8 @@ def from_magic_notebook(
 ) -> Document:
     empty, cells = with_preamble(nb)
     reader = _Reader(folder, source, newline := newline_of(nb), warn)
-    for cell in cells:
-        reader.add(cell)
+    for cell, below in zip(cells, [*cells[1:], None], strict=False):
+        reader.add(cell, below)
     counting = reader.counting(main := reader.main_thread())
     blocks, apart = [], 0
     for entry in reader.entries:

@@ -99,7 +99,9 @@ def unfolded(block: Block) -> Iterator[Block]:
     for number, step in enumerate(served, 1):
         calls = [replace(call_of(one, at), id=f"served_{number}_{at + 1}") for at, one in enumerate(step.calls)]
         yield assistant_block(step.words, thinking=thinking, calls=calls)
-        yield from (Block.new("tool_execute", step.results.get(at, "")) for at in range(len(calls)))
+        # An empty result keeps a later one with its call. As the last, it would ask for its call to be run.
+        answered = max(step.results, default=-1) + 1
+        yield from (Block.new("tool_execute", step.results.get(at, "")) for at in range(answered))
         thinking = ""
     if rest:
         yield Block.new("assistant", rest)
