@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from benchmarks import (
     concurrency,
     documents,
+    exports,
     first_text,
     handouts,
     latency,
@@ -35,6 +36,7 @@ ROWS: dict[str, Callable[[Stage], Iterator[Row]]] = {
     "proofread": proofreading.measure,
     "format": documents.measure,
     "hand-out": handouts.measure,
+    "import": exports.measure,
     "record": recording.measure,
     "open": opening.measure,
     "scale": scaling.measure,

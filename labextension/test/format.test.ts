@@ -2,6 +2,7 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 
 import fixture from '../../tests/fixtures/format-cases.json';
+import sectioned from '../../tests/fixtures/section-cases.json';
 import {
   decode,
   encode,
@@ -14,6 +15,7 @@ import {
   unescape,
   writeBlock
 } from '../src/format';
+import { readResult, stepsOf } from '../src/format/calls';
 import { modelOf, withModel } from '../src/format/preamble';
 
 for (const example of fixture.cases) {
@@ -26,6 +28,25 @@ for (const example of fixture.cases) {
       example.blocks
     );
     assert.equal(join(chat), example.text);
+  });
+}
+
+for (const example of sectioned) {
+  test(`reads the steps of ${example.name}`, () => {
+    for (const text of [example.lines.join('\n'), example.lines.join('\r\n')]) {
+      const [reply, ...others] = split(text).blocks;
+      const results = others.map(block => readResult(block.text, false));
+      const steps = stepsOf(reply, results).map(step => ({
+        ...step,
+        calls: step.calls.map(call => [call.name, call.arguments, call.result?.text ?? null])
+      }));
+      assert.deepEqual(steps, example.steps);
+      assert.equal(join(split(text)), text);
+      for (const block of [reply, { ...reply, thinking: '' }, ...others]) {
+        const [written] = split(writeBlock(block, '\n')).blocks;
+        assert.deepEqual(written, { ...block, source: written.source });
+      }
+    }
   });
 }
 

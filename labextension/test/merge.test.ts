@@ -3,7 +3,7 @@ import { test } from 'node:test';
 
 import { type ISharedCell, YNotebook } from '@jupyter/ydoc';
 
-import { splitCalls } from '../src/format/calls';
+import { stepsOf } from '../src/format/calls';
 import { readSource } from '../src/format/python';
 import { merge } from '../src/notebook/file/merge';
 import { cellOfUnit, unitsOf } from '../src/notebook/file/units';

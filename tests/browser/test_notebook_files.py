@@ -19,7 +19,9 @@ EVERY_ROLE = (
     "# %% python\r\n```python\r\nprint(1)\r\n```\r\n\r\n"
     "# %% python_output\r\n```stdout\r\n1\r\n```\r\n![](http://127.0.0.1:9/plot.png)\r\n\r\n"
     "#%% User  \r\n\r\nFirst question\r\n\r\n\r\n"
-    "# %% assistant\r\n<tool_call><tool_name>look</tool_name></tool_call>\r\n"
+    "# %% assistant\r\n## %% thinking\r\nPondering\r\nm::0a1b2c3d\r\n## %% server_tool\r\n<cmd:tool_call>"
+    '<cmd:tool_name>Bash</cmd:tool_name><cmd:arguments>{"run": "a &amp; b"}</cmd:arguments>\r\n</cmd:tool_call>\r\n'
+    "## %% server_tool_results\r\nran\r\n## %% text\r\n<tool_call><tool_name>look</tool_name></tool_call>\r\n"
     "# %% tool_execute\r\n<tool_result>seen</tool_result>\r\n"
     f"# %% assistant\r\nAn answer\r\n# %% asistant\r\n{RECORD}\r\n\r\n"
     "# %% assistant"
@@ -41,9 +43,10 @@ def test_opening_shows_every_role_and_changes_and_sends_nothing(lab, server):
     expect(lab.page.locator(".jp-Dialog")).to_have_count(0)
     expect(chat.cell(0)).to_contain_text('maxTokens="400"')
     expect(chat.cell(4).locator(".jp-OutputArea")).to_contain_text("1")
-    expect(chat.cell(6).locator(".chatmd-call")).to_contain_text("look")
+    expect(chat.cell(6).locator(".chatmd-call summary")).to_have_text(["Basha & bDone", "lookDone"])
+    expect(chat.cell(6).locator(".chatmd-thinking div")).to_have_text("Pondering")
     expect(chat.cell(7).locator(".jp-InputPlaceholder")).to_be_visible()
-    expect(chat.cell(8).locator(".chatmd-warning")).to_contain_text("Line 34")
+    expect(chat.cell(8).locator(".chatmd-warning")).to_contain_text("Line 43")
     expect(chat.toolbar_button("totals")).to_have_text("421 tokens · $0.50")
     assert not chat.is_dirty()
     chat.save()

@@ -14,6 +14,7 @@ PIECES = [
     *["```", "\n```\n", "\n````python\n", "\n```stdout\n", "~~~", "[a](cmdassets/a.txt)", "![a](cmdassets/a.png)"],
     *["<tool_call>", "</tool_call>", "<tool_name>f</tool_name>", '<param name="a">', "</param>", "<![CDATA[", "]]>"],
     *["<tool_call>\n<tool_name>f</tool_name>\n</tool_call>", "<tool_result>", "</tool_result>", '"', "\n%%chat\n"],
+    *["\n## %% thinking\n", "\n## %% text\n", "\n## %%% text\n", "\n## %% server_tool\n", "\n# %%% user\n"],
 ]
 TEXTS = st.lists(st.sampled_from(PIECES) | st.text(max_size=3), max_size=16).map("".join)
 JSON = st.recursive(

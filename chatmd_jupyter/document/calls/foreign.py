@@ -78,7 +78,9 @@ def split_served(text: str) -> tuple[list[Served], str]:
         calls = list(elements(content)) if name == "server_tool" else []
         if said := without_blank_edges(without(content, calls)):
             words.append(said)
-        if calls:
+        if steps and not words:
+            steps[-1].calls += calls
+        elif calls:
             steps.append(Served("\n\n".join(words), calls))
             words = []
     places = [(step, at) for step in steps for at in range(len(step.calls))]

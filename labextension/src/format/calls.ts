@@ -64,7 +64,9 @@ function splitServed(text: string): { steps: Step[]; rest: string } {
     }
     const found = name === 'server_tool' ? callsIn(content) : [];
     words.push(normalise(without(content, found)));
-    if (found.length) {
+    if (steps.length && !words.some(Boolean)) {
+      steps[steps.length - 1].calls.push(...found.map(one => one.call));
+    } else if (found.length) {
       steps.push({ thinking: '', text: words.filter(Boolean).join('\n\n'), calls: found.map(one => one.call) });
       words = [];
     }

@@ -1,0 +1,61 @@
+"""Whether the memory that an import takes grows with the export."""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+from benchmarks import texts
+from benchmarks.results import Row
+from benchmarks.stage import Stage
+
+SIZE = 100_000_000
+_TURNS = 10
+# Linux carries a parent's peak into its child's ru_maxrss.
+_COMMAND = """
+import re, resource, sys
+from chatmd_jupyter.cli import main
+assert main(["convert", "conversations.json", "chats"]) == 0
+if sys.platform == "linux":
+    print(int(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1]) * 1024)
+else:
+    print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)
+"""
+
+
+def measure(stage: Stage) -> Iterator[Row]:
+    large, small = (peak_memory(size, stage.environment) for size in (SIZE, SIZE // 10))
+    yield Row("importing a ChatGPT export of 100 MB: peak memory", large, "10 MB", small, 1.15, "bytes")
+
+
+def peak_memory(size: int, environment: dict[str, str]) -> int:
+    with tempfile.TemporaryDirectory() as folder:
+        count = _write_export(Path(folder, "conversations.json"), size)
+        command = [sys.executable, "-c", _COMMAND]
+        said = subprocess.check_output(command, cwd=folder, env=os.environ | environment, text=True)
+        assert len(list(Path(folder, "chats").glob("*.chat.md"))) == count
+    return int(said.split()[-1])
+
+
+def _write_export(path: Path, size: int) -> int:
+    """Returns the number of conversations."""
+    reply, count = texts.mixed(4000), 0
+    with path.open("w", encoding="utf-8") as file:
+        while file.tell() < size:
+            file.write(("," if count else "[") + json.dumps(_conversation(count, reply)))
+            count += 1
+        file.write("]")
+    return count
+
+
+def _conversation(number: int, reply: str) -> dict[str, object]:
+    mapping = {}
+    for at in range(2 * _TURNS):
+        role, text = ("assistant", reply) if at % 2 else ("user", f"What about step {at} of plan {number}?")
+        content = {"content_type": "text", "parts": [text]}
+        message = {"author": {"role": role}, "content": content, "create_time": 1.7e9 + at}
+        mapping[str(at)] = {"parent": str(at - 1), "message": message}
+    return {"id": f"c{number}", "title": f"Plan {number}", "current_node": str(2 * _TURNS - 1), "mapping": mapping}
