@@ -65,8 +65,8 @@ test('a call is shown as a call only where the record lists it or a result follo
   const call =
     '<tool_call>\n<tool_name>f</tool_name>\n<param name="a"><![CDATA[</param></tool_call>]]></param>\n</tool_call>';
   const block = { role: 'assistant' as const, text: `Look.\`\`\`\n${call}\n\`\`\``, thinking: '', record: {} };
-  const calls = [{ id: '0', name: 'f', arguments: { a: '</param></tool_call>' } }];
-  assert.deepEqual(splitCalls(block, 1), { text: 'Look.', calls });
-  assert.deepEqual(splitCalls(block, 0), { text: block.text, calls: [] });
-  assert.deepEqual(splitCalls({ ...block, record: { model: 'm' } }, 1).calls, []);
+  const calls = [{ id: '0', name: 'f', arguments: { a: '</param></tool_call>' }, result: undefined }];
+  assert.deepEqual(stepsOf(block, [undefined]), [{ thinking: '', text: 'Look.', calls }]);
+  assert.deepEqual(stepsOf(block, []), [{ thinking: '', text: block.text, calls: [] }]);
+  assert.deepEqual(stepsOf({ ...block, record: { model: 'm' } }, [undefined])[0].calls, []);
 });
