@@ -44,8 +44,8 @@ def test_escaping_does_not_depend_on_how_tokens_are_cut(text, sizes):
     while rest:
         for size in sizes:
             written, rest = written + escaper.feed(rest[:size]), rest[size:]
-            so_far = cm.loads(f"# %% assistant\n{written}").blocks
-            assert [(block.record, block.thinking) for block in so_far] == [({}, "")]
+            so_far = cm.loads(f'# %% assistant\n<!-- chatmd {{"turn": "a"}} -->\n{written}').blocks
+            assert [(block.record, block.thinking) for block in so_far] == [({"turn": "a"}, "")]
     assert written + escaper.finish() == escape(text)
 
 
