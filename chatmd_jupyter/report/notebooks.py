@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from chatmd_jupyter.context.instructions import system_prompt
-from chatmd_jupyter.convert.magic_cells import saved_turns
+from chatmd_jupyter.convert.notebooks.magic_cells import saved_turns
 from chatmd_jupyter.document.cells import joined
 from chatmd_jupyter.document.model import Block, Document
 from chatmd_jupyter.errors import ChatError

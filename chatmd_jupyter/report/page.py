@@ -19,7 +19,7 @@ def to_page(rows: Sequence[Row], title: str, original: str | None) -> str:
     head = "".join(f'<th scope="col"{_class(name)}>{name}</th>' for name in ["File", "Models", *headings])
     title = escape(f"Chats in {wording.one_line(title)}")
     compared = f" The original is {escape(wording.one_line(original))}." if original else ""
-    styles = (files("chatmd_jupyter.convert") / "handout.css", files(__package__) / "page.css")
+    styles = (files("chatmd_jupyter.convert.handout") / "handout.css", files(__package__) / "page.css")
     return f"""<!DOCTYPE html>
 <html lang="en">
 <head>

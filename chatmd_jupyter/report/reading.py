@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from chatmd_jupyter.context.instructions import system_prompt, with_system_first
-from chatmd_jupyter.convert.block_notebook import has_block_cells
 from chatmd_jupyter.convert.notebooks import from_notebook
+from chatmd_jupyter.convert.notebooks.block_cells import has_block_cells
 from chatmd_jupyter.document.lines import BLANKS, BOM, with_lf
 from chatmd_jupyter.document.model import Document
 from chatmd_jupyter.document.text import decode, read, read_bytes

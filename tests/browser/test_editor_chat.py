@@ -43,6 +43,7 @@ def tools(lab, server):
     settings.unlink()
 
 
+@pytest.mark.own_page
 def test_a_typed_marker_is_answered_while_the_user_types_on(lab, server, tools):
     path = open_editor(lab, "# %% user\r\nWhy?\r\n")
     keys, status = lab.page.keyboard, lab.page.locator(".chatmd-editor-status")

@@ -182,6 +182,7 @@ def test_a_long_chat_draws_a_cell_when_it_comes_near_and_opens_at_its_end(lab, s
     assert chat.file.read_text().startswith(turns)
 
 
+@pytest.mark.own_page
 def test_a_file_that_is_too_large_or_not_utf8_is_refused_and_left_alone(lab):
     stored = lab.server.config / "lab" / "user-settings" / "chatmd-jupyter" / "notebook.jupyterlab-settings"
     stored.parent.mkdir(exist_ok=True)

@@ -272,8 +272,8 @@ def test_check_takes_folders_and_files_and_goes_on_after_a_broken_one(chatmd):
     slip = "# %% user\nHi\n# %% usr\n"
     for name in ["class/ada/a.chat.md", "class/bob/a.chat.md", "class/README.md", "b.md"]:
         write(name, slip)
-    write("class/ada/0.chat.md", b"\xff")
+    write("class/ada/0.chat.md", b"\x81")
     Path("empty").mkdir()
     status, out, err = chatmd("check", "empty", "class", "b.md")
     assert [line.split(":")[0] for line in out.splitlines()] == ["class/ada/a.chat.md", "class/bob/a.chat.md", "b.md"]
-    assert status == 1 and "empty holds no" in err and "0.chat.md, line 1" in err
+    assert status == 1 and "empty holds no" in err and "0.chat.md is not UTF-8" in err

@@ -7,10 +7,7 @@ thinking, the record and the blank lines. An edited text goes back into its fram
 import base64
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any
-
-import nbformat
-from nbformat import NotebookNode
+from typing import TYPE_CHECKING, Any
 
 from chatmd_jupyter.convert.cell_records import cell_metadata, is_raw, kernel_of, with_cell_record
 from chatmd_jupyter.document.cells import joined, output_block, outputs_of, outputs_text, python_block, source_of
@@ -21,6 +18,9 @@ from chatmd_jupyter.document.model import Block, Document
 from chatmd_jupyter.document.text import ENCODINGS, loads
 from chatmd_jupyter.storage import assets
 
+if TYPE_CHECKING:
+    from nbformat import NotebookNode
+
 PREAMBLE = "preamble"
 _RAW_ROLES = ("tool_execute", "settings", "python_output")
 _GAP = "…"
@@ -28,7 +28,7 @@ _GAP = "…"
 Cell = Mapping[str, Any]
 
 
-def to_notebook(doc: Document, folder: Path | None = None) -> NotebookNode:
+def to_notebook(doc: Document, folder: Path | None = None) -> "NotebookNode":
     """With the chat's `folder`, plots are read from `cmdassets/`; without it they stay links."""
     cells = [preamble_cell(doc)] if preamble_text(doc.preamble) else []
     for block, output in with_outputs(doc.blocks):
@@ -49,11 +49,13 @@ def from_block_notebook(nb: Mapping[str, Any], folder: Path | None) -> Document:
     return empty.with_blocks([block for cell in cells for block in cell_blocks(cell, folder)], newline_of(nb))
 
 
-def new_notebook(cells: Sequence[Cell], doc: Document, kind: str) -> NotebookNode:
+def new_notebook(cells: Sequence[Cell], doc: Document, kind: str) -> "NotebookNode":
     kept = {"cells": kind, "preamble": doc.preamble, "newline": doc.newline, "encoding": doc.encoding}
     kernel = kernel_of(doc.blocks)
     metadata = {"chatmd": kept, "kernelspec": kernel, "language_info": {"name": kernel["language"]}}
     numbered = [{**cell, "id": f"cell-{number}"} for number, cell in enumerate(cells, 1)]
+    import nbformat  # It takes over a second, which reading a notebook can do without.
+
     notebook: NotebookNode = nbformat.from_dict(
         {"nbformat": 4, "nbformat_minor": 5, "metadata": metadata, "cells": numbered}
     )
