@@ -4,6 +4,7 @@ import base64
 import json
 from pathlib import Path
 
+import pytest
 from playwright.sync_api import expect
 
 from support.chat_notebook import ChatNotebook

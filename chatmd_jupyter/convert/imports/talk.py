@@ -15,6 +15,7 @@ from chatmd_jupyter.context.links import links_in
 from chatmd_jupyter.document.calls import assistant_block, result_block
 from chatmd_jupyter.document.lines import with_lf
 from chatmd_jupyter.document.model import Block
+from chatmd_jupyter.document.record import time_text
 from chatmd_jupyter.messages import Image, Text, ToolCall, ToolResult
 from chatmd_jupyter.storage import assets
 from chatmd_jupyter.stream_json.models import at
@@ -143,12 +144,12 @@ def utc(value: object) -> str:
     with suppress(ValueError, OverflowError, OSError):
         if isinstance(value, str):
             moment = datetime.fromisoformat(value)
-            moment = moment.astimezone(UTC) if moment.tzinfo else moment
+            moment = moment if moment.tzinfo else moment.replace(tzinfo=UTC)
         elif isinstance(value, int | float | Decimal) and value > 1:
             moment = datetime.fromtimestamp(float(value), UTC)
         else:
             return ""
-        return f"{moment.replace(tzinfo=None).isoformat(timespec='seconds')}Z"
+        return time_text(moment)
     return ""
 
 
