@@ -42,7 +42,7 @@ chromium: .venv/tools
 	@touch $@
 
 .venv/product: EXTRAS := '.[local,lessons]'
-.venv/tools: EXTRAS := '.[local,lessons,mcp]' --group test --group lint
+.venv/tools: EXTRAS := '.[local,lessons,mcp,gateway,postgresql]' --group test --group lint
 .venv/product .venv/tools: .venv/pip pyproject.toml $(FRONT_END)
 	@echo "Installing chatmd-jupyter and building its extension. The first time takes a few minutes."
 	rm -rf chatmd_jupyter/labextension

@@ -6,7 +6,7 @@ from difflib import get_close_matches
 from importlib.util import find_spec
 from itertools import islice
 
-from chatmd_jupyter.config import colab, registry
+from chatmd_jupyter.config import colab, gateway, registry
 from chatmd_jupyter.config.addresses import is_under
 from chatmd_jupyter.config.checking import check_url
 from chatmd_jupyter.config.provider import Model, Provider
@@ -68,7 +68,9 @@ def choose(
     if provider.sdk not in (None, provider.name):
         # To an SDK, and for prices, a preset is an entry that names another seller's server.
         entry = replace(entry, base_url=url or provider.url)
-    tokens = min(filter(None, (max_tokens or entry.max_tokens, settings.lock.max_tokens)), default=None)
+    locks = settings.lock.max_tokens, entry.max_tokens if gateway.serves(url or "") else None
+    lock = min(filter(None, locks), default=None)
+    tokens = min(filter(None, (max_tokens or entry.max_tokens, lock)), default=None)
     return Model(
         label=label,
         service=provider,
@@ -81,7 +83,7 @@ def choose(
         reason=reason,
         entry=entry,
         limits=settings.limits,
-        token_lock=settings.lock.max_tokens,
+        token_lock=lock,
         is_elsewhere=is_elsewhere,
     )
 
@@ -90,7 +92,8 @@ def choices(settings: Settings) -> list[str]:
     """The models that a picker can offer without asking anybody."""
     if settings.lock.models is not None:
         return list(settings.lock.models)
-    named = [*settings.models, _variable("CHATMD_MODEL"), settings.default, *(label for label, _ in _fallbacks())]
+    named = [*gateway.entries_if_up(), *settings.models, _variable("CHATMD_MODEL"), settings.default]
+    named += [label for label, _ in _fallbacks()]
     return list(dict.fromkeys(filter(None, named)))
 
 
@@ -127,7 +130,7 @@ def _first_match(settings: Settings, model: str | None, in_file: str | None, sel
     if in_file and (not selected or in_file in settings.models or in_file.partition(":")[0] in _BEFORE_SELECTED_CONFIG):
         return in_file, "model in the file's preamble"
     if selected:
-        if selected not in settings.models:
+        if selected not in settings.models and selected not in gateway.entries():
             known = ", ".join(settings.models) or "none yet; `chatmd setup` adds one"
             raise ChatError(f"selectedConfig={selected!r} is not an entry of chatmd.toml. Known entries: {known}.")
         return selected, "selectedConfig in the file's preamble"
@@ -140,6 +143,8 @@ def _first_match(settings: Settings, model: str | None, in_file: str | None, sel
         if not allowed:
             raise NoModelError(f"{settings.lock.path} allows no model. Ask whoever looks after that file.")
         return allowed[0], f"the first that {settings.lock.path} allows"
+    if offered := gateway.entries():
+        return next(iter(offered)), "the first model of the class gateway"
     if found := _fallbacks():
         return found[0]
     if len(settings.models) == 1:
@@ -162,7 +167,7 @@ def _fallbacks() -> list[tuple[str, str]]:
 
 def _entry(settings: Settings, label: str, reason: str) -> tuple[Provider, Entry]:
     prefix, _, name = label.partition(":")
-    if entry := settings.models.get(label):
+    if entry := settings.models.get(label) or _of_the_class(label):
         provider = provider_of(entry, label)
     elif found := registry.find(prefix.lower()):
         provider, entry = found, Entry(found.name, name.strip() or None)
@@ -172,6 +177,13 @@ def _entry(settings: Settings, label: str, reason: str) -> tuple[Provider, Entry
     return provider, replace(entry, **{key: value for key, value in provider.defaults.items() if key not in own})
 
 
+def _of_the_class(label: str) -> Entry | None:
+    """A gateway that is down keeps nobody from a provider of their own."""
+    if ":" in label or not gateway.address():
+        return None
+    return (gateway.entries_if_up() if registry.find(label.lower()) else gateway.entries()).get(label)
+
+
 def _keys_set(entry: Entry) -> list[str]:
     bare = Entry(entry.provider)
     return [field.name for field in fields(Entry) if getattr(entry, field.name) != getattr(bare, field.name)]
@@ -179,12 +191,13 @@ def _keys_set(entry: Entry) -> list[str]:
 
 def _unknown(settings: Settings, label: str, reason: str) -> ChatError:
     (prefix, colon, name), providers = label.partition(":"), registry.names()
+    known = [*gateway.entries_if_up(), *settings.models]
     if label.startswith(("claude-", "gpt-")):
         close = [f"{'anthropic' if label.startswith('claude-') else 'openai'}:{label}"]
     else:
-        close = get_close_matches(label, settings.models, 1)
+        close = get_close_matches(label, known, 1)
         close += [f"{provider}{colon}{name}" for provider in get_close_matches(prefix.lower(), providers, 1, 0.85)]
-    entries = f", or one of {', '.join(settings.models)}" if settings.models else ", or an entry of chatmd.toml"
+    entries = f", or one of {', '.join(known)}" if known else ", or an entry of chatmd.toml"
     guess = f" Did you mean {close[0]}?" if close else ""
     return ChatError(
         f"There is no model {label!r} ({reason}).{guess} A model is PROVIDER:NAME ({', '.join(providers)}){entries}."

@@ -29,6 +29,7 @@ class MissingKey(ProviderError):
             "or run `chatmd setup` (in a notebook: `%chat setup`).",
             "auth",
         )
+        self.variable = variable
 
 
 def keys_file() -> Path:

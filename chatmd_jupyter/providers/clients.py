@@ -9,7 +9,7 @@ from types import ModuleType
 from typing import Any
 from urllib.parse import urlsplit
 
-from chatmd_jupyter.config import Model
+from chatmd_jupyter.config import Model, gateway
 from chatmd_jupyter.config.addresses import is_azure
 from chatmd_jupyter.errors import ProviderError
 from chatmd_jupyter.providers.faults import quotable
@@ -78,7 +78,15 @@ def _is_own_address(model: Model) -> bool:
     return model.at_home or not model.entry.base_url
 
 
-def _key_headers(model: Model, key: str) -> dict[str, str]:
+def key_headers(model: Model, key: str) -> dict[str, str]:
+    bearer, named = {"Authorization": f"Bearer {key}"}, _named_key(model, key)
+    if named and (is_azure(model.url) or model.service.is_own_url is is_azure):
+        # As the SDKs' own Azure clients do: a token of Microsoft Entra goes only as a bearer, and a key never.
+        return bearer if key.startswith("eyJ") else named
+    return bearer | named
+
+
+def _named_key(model: Model, key: str) -> dict[str, str]:
     """The SDKs send a key as a bearer token, which Azure's older paths and its Claude endpoint do not read."""
     if model.provider == "anthropic":
         return {} if model.at_home else {"X-Api-Key": key}
@@ -101,8 +109,10 @@ def _build(model: Model, key: str | None) -> Client:
             for name in ("X-Api-Key", "Api-Key"):
                 request.headers.pop(name, None)
 
+    # A proxy would read the hub's token in a plain request to the class gateway.
+    is_direct = is_plain_loopback(model.url) or (model.url.startswith("http:") and gateway.serves(model.url))
     try:
-        http = sdk.DefaultAsyncHttpxClient(limits=limits, trust_env=not is_plain_loopback(model.url))
+        http = sdk.DefaultAsyncHttpxClient(limits=limits, trust_env=not is_direct)
         api = kind(
             # Given no key, an SDK looks for one in the environment and on disk, and sends that to any address.
             api_key=key or "unused",
@@ -120,8 +130,5 @@ def _build(model: Model, key: str | None) -> Client:
         api._custom_headers = {}
         api.organization = api.project = None
     http.event_hooks["request"].append(keep_key_at_home)
-    headers: dict[str, Any] = _key_headers(model, key) if key else {"Authorization": sdk.Omit()}
-    if key and headers and (is_azure(model.url) or model.service.is_own_url is is_azure):
-        # As the SDKs' own Azure clients do: a token of Microsoft Entra goes only as a bearer, and a key never.
-        headers = {} if key.startswith("eyJ") else headers | {"Authorization": sdk.Omit()}
+    headers: dict[str, Any] = {"Authorization": sdk.Omit(), **(key_headers(model, key) if key else {})}
     return Client(sdk, api, headers)

@@ -10,7 +10,7 @@ from email.utils import parsedate_to_datetime
 from typing import IO, Any
 from urllib.parse import unquote, urlsplit
 
-from chatmd_jupyter.config import Model
+from chatmd_jupyter.config import Model, gateway
 from chatmd_jupyter.config.keys import Key
 from chatmd_jupyter.control_codes import printable, visible
 from chatmd_jupyter.errors import ProviderError, ProviderFault
@@ -31,8 +31,10 @@ NO_IMAGES = (
 _OWN_FAULT = re.compile(r"policy|image|residency|content_filter|^invalid_")
 _NO_MODEL = re.compile(r"model.{0,80}(not.found|not exist)|(unknown|invalid|not a valid) model", re.IGNORECASE)
 _NO_MONEY = re.compile(r"insufficient.(quota|credit|balance)|credit balance|billing_", re.IGNORECASE)
-_BAD_KEY = re.compile(r"(invalid|incorrect).api.key|api key not valid", re.IGNORECASE)
+BAD_KEY = re.compile(r"(invalid|incorrect).api.key|api key not valid", re.IGNORECASE)
 _LONGEST_READ = 2000
+#: A dummy key such as "x" or "ollama" would blot out ordinary words.
+SHORTEST_SECRET = 8
 _KEY_SHAPED = re.compile(r"\bsk-[\w*.-]{6,}")
 _TITLE = re.compile(r"<title[^>]*>([^<]*)", re.IGNORECASE)
 _STATUS_OF_KIND = {
@@ -42,6 +44,15 @@ _STATUS_OF_KIND = {
     "rate_limit_error": 429,
     "rate_limit_exceeded": 429,
     "overloaded_error": 529,
+}
+_FAULT_AT_GATEWAY: dict[int, ProviderFault] = {
+    400: "request",
+    401: "auth",
+    402: "rate_limit",
+    403: "auth",
+    404: "not_found",
+    413: "context",
+    429: "rate_limit",
 }
 
 
@@ -78,14 +89,16 @@ def address(url: str) -> str:
 
 def quotable(text: str, secrets: Iterable[str | None] = (), longest: int = 400) -> str:
     """Another program's words as one short line, with no key and no control code."""
-    text = printable(text.replace("\r", " "))
-    for secret in sorted(filter(None, secrets), key=len, reverse=True):
-        # A dummy key such as "x" or "ollama" would blot out ordinary words.
-        if len(secret) >= 8:
-            text = text.replace(secret, "[key]")
-    text = _KEY_SHAPED.sub("[key]", text[: longest * 10])
+    text = without_secrets(printable(text.replace("\r", " ")), secrets)[: longest * 10]
     line = visible(" ".join(text.split())).rstrip(".")
     return line if len(line) <= longest else f"{line[:longest]}…"
+
+
+def without_secrets(text: str, secrets: Iterable[str | None]) -> str:
+    for secret in sorted(filter(None, secrets), key=len, reverse=True):
+        if len(secret) >= SHORTEST_SECRET:
+            text = text.replace(secret, "[key]")
+    return _KEY_SHAPED.sub("[key]", text)
 
 
 def secrets_of(url: str, headers: Mapping[str, str], key: str | None) -> list[str | None]:
@@ -129,6 +142,8 @@ def unreachable(model: Model, key: Key | None, error: BaseException) -> Provider
         cure = "If your organisation signs its own, set SSL_CERT_FILE to a PEM file of its authority, and restart."
         return ProviderError(f"The certificate of {address(model.url)} is not trusted ({why}). {cure}", "unreachable")
     cure = "Check that the server is running, and the base URL." if model.base_url else "Check the network."
+    if gateway.serves(model.url):
+        cure = "That is the class gateway: if this lasts, tell your teacher."
     return PassingError(f"{address(model.url)} cannot be reached ({why})", cure, "unreachable")
 
 
@@ -143,6 +158,9 @@ def _explain(
     words, name, where = " ".join([whole[:_LONGEST_READ], *kinds]), model.label, address(model.url) or model.label
     wait = _retry_after(headers)
 
+    if gateway.OWN_ERROR in kinds:
+        fault = _FAULT_AT_GATEWAY.get(status or 0, "server")
+        return ProviderError(f"{said}.", fault) if wait is None else PassingError(said, "Ask again soon.", fault, wait)
     if _OVER_ALLOWANCE.search(words):
         cause = f"The conversation is too long for the tokens that {name} allows in a minute ({detail})"
         return ProviderError(f"{cause}. Remove or hide earlier turns or attachments, or lower max_tokens.", "context")
@@ -160,7 +178,7 @@ def _explain(
     if status == 429:
         cure = f"Try again in {wait:.0f} s." if wait and wait >= 1 else "Wait a little and ask again."
         return PassingError(f"{name} is at its rate limit ({detail})", cure, "rate_limit", wait)
-    if status == 401 or _BAD_KEY.search(words):
+    if status == 401 or BAD_KEY.search(words):
         cause = f"refused the key from {key.source}" if key else "wants a key, and none is set for it"
         return ProviderError(f"{where} {cause} ({detail}). {RUN_SETUP}", "auth")
     if status == 403:

@@ -13,10 +13,10 @@ from chatmd_jupyter.providers.setup.listing import served_models
 
 
 def _on_azure(model: Model, request: Request) -> AsyncGenerator[ProviderEvent | None, None]:
-    return hosted.stream(_with_azures_api(model), request)
+    return hosted.stream(with_azures_api(model), request)
 
 
-def _with_azures_api(model: Model) -> Model:
+def with_azures_api(model: Model) -> Model:
     """Azure refuses the newer models' tools over Chat Completions, but a deployment's own path has nothing else."""
     parts = urlsplit(model.url)
     api = model.entry.api or ("chat" if "/deployments/" in parts.path else "responses")
@@ -114,7 +114,7 @@ AZURE = like_openai(
     read_url=addresses.for_azure,
     is_own_url=addresses.is_azure,
     stream=_on_azure,
-    facts=lambda model: _facts(_with_azures_api(model)),
+    facts=lambda model: _facts(with_azures_api(model)),
     key_variable="AZURE_OPENAI_API_KEY",
     hint=_BY_DEPLOYMENT,
     list_models=None,

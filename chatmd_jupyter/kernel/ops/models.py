@@ -4,23 +4,31 @@ from dataclasses import asdict, fields
 from typing import Any
 
 from chatmd_jupyter import config
+from chatmd_jupyter.config import gateway
 from chatmd_jupyter.errors import ChatError
 from chatmd_jupyter.kernel.channel import Call
 from chatmd_jupyter.kernel.state import state_of
 from chatmd_jupyter.messages import Status
 from chatmd_jupyter.providers.setup import adding
 from chatmd_jupyter.providers.setup.offers import offers
+from chatmd_jupyter.spending.standing import standing
 
 
 def choices(call: Call) -> dict[str, Any]:
     """Where no default can be chosen, `default` is null and `reason` says why."""
     settings = config.load()
     listed = {"models": config.choices(settings), "locked": settings.lock.models is not None}
+    listed["inClass"] = bool(gateway.address())
     try:
         model = config.choose(settings, chosen := state_of(call.shell).model)
     except ChatError as error:
         return listed | {"default": None, "reason": str(error)}
     return listed | {"default": model.label, "reason": "chosen with %chat model" if chosen else model.reason}
+
+
+def budget(call: Call) -> dict[str, Any] | None:
+    """What is left at the class gateway."""
+    return asdict(left) if (left := standing()) else None
 
 
 def places(call: Call) -> dict[str, Any]:

@@ -38,7 +38,7 @@ _STOPS: dict[str, StopReason] = {
 _VERSION = re.compile(r"claude-(?:[a-z]+-)?(\d+)(?:[-.](\d{1,2})(?!\d))?")
 _FIRST_ADAPTIVE = (4, 6)
 _FIRST_THINKING_UNASKED = (5, 0)
-_SMALLEST_BUDGET = 1024
+SMALLEST_BUDGET = 1024
 _BUDGETS = {"minimal": 1024, "low": 2048, "medium": 8192, "high": 16_384, "xhigh": 24_000, "max": 30_000}
 _THOUGHTS = ("thinking", "redacted_thinking")
 
@@ -91,8 +91,8 @@ class AnthropicMessages(Exchange):
             level = {"output_config": {"effort": "low" if effort == "minimal" else effort}} if effort else {}
             return {"thinking": {"type": "adaptive", "display": "summarized"}, **level}
         # The budget is part of the limit, so a quarter is left for the answer.
-        budget = min(max(budget or _BUDGETS[effort or "medium"], _SMALLEST_BUDGET), limit * 3 // 4)
-        if budget < _SMALLEST_BUDGET or _answers_calls_made_without_thinking(messages):
+        budget = min(max(budget or _BUDGETS[effort or "medium"], SMALLEST_BUDGET), limit * 3 // 4)
+        if budget < SMALLEST_BUDGET or _answers_calls_made_without_thinking(messages):
             return {}
         return {"thinking": {"type": "enabled", "budget_tokens": budget, "display": "summarized"}}
 

@@ -13,7 +13,7 @@ from chatmd_jupyter.providers.placeholders import mapped, without_media, without
 from chatmd_jupyter.providers.wire.chat_history import with_reasoning
 from chatmd_jupyter.providers.wire.exchange import Edit, Json
 
-_UNKNOWN = r"unsupported|not.supported|not permitted|not allowed|unrecognized|unknown|extra.(input|field|forbidden)"
+UNKNOWN = r"unsupported|not.supported|not permitted|not allowed|unrecognized|unknown|extra.(input|field|forbidden)"
 _NOT_OFF = r"thinking.{0,80}disabled|disabled?.{0,80}thinking|between_tools|thinking.{0,40}(always on|turned off)"
 _REASONING = r"reasoning_content|reasoning_details|extra_content|['.]reasoning['\":]|encrypted.content"
 # Gemini's own word for a call that it did not make.
@@ -68,7 +68,7 @@ def _less(name: str, table: Json) -> Json:
 
 
 def _optional(name: str) -> Mend:
-    return Mend(_both(rf"\b{name}\b", _UNKNOWN), _of_body(partial(_less, name)), f"refuses {name}, so that is left out")
+    return Mend(_both(rf"\b{name}\b", UNKNOWN), _of_body(partial(_less, name)), f"refuses {name}, so that is left out")
 
 
 def _over_responses(plan: Plan) -> Plan:
@@ -148,8 +148,8 @@ MENDS = (
         loses=True,
     ),
     Mend(_both("max_tokens", "max_completion_tokens"), _limit_as("max_completion_tokens", "max_tokens"), ""),
-    Mend(_both("max_completion_tokens", _UNKNOWN), _limit_as("max_tokens", "max_completion_tokens"), ""),
-    Mend(_both("max_tokens", _UNKNOWN), _limit_as("max_completion_tokens", "max_tokens"), ""),
+    Mend(_both("max_completion_tokens", UNKNOWN), _limit_as("max_tokens", "max_completion_tokens"), ""),
+    Mend(_both("max_tokens", UNKNOWN), _limit_as("max_completion_tokens", "max_tokens"), ""),
     Mend(_NOT_OFF, _of_body(_between_tools), "turns thinking off as between_tools, so that is sent"),
     Mend(_NOT_OFF, _of_body(_least_thinking), "cannot turn thinking off, so it was asked at low effort", loses=True),
     Mend(
@@ -172,7 +172,7 @@ MENDS = (
     ),
     *map(_optional, ("stream_options", "cache_control", "include")),
     Mend(
-        _both(r"\bphase\b", _UNKNOWN),
+        _both(r"\bphase\b", UNKNOWN),
         _of_messages(lambda items: [_less("phase", item) for item in items]),
         "refuses phase, so that is left out",
     ),
@@ -187,7 +187,7 @@ MENDS = (
         "wants a signature with each tool call, so calls that have none are marked as not its own",
     ),
     Mend(
-        _both(_REASONING, _UNKNOWN),
+        _both(_REASONING, UNKNOWN),
         _of_request(partial(mapped, change=_no_thinking)),
         "does not take its reasoning back, so that is left out",
     ),
@@ -204,7 +204,7 @@ MENDS = (
         "takes no prompt straight after a tool's result, so a short line stands between them",
     ),
     Mend(
-        _both(r"\bpdf|[`'\"]file[`'\"]|file.(input|content|data)", f"{_UNKNOWN}|not support|no endpoints|must be"),
+        _both(r"\bpdf|[`'\"]file[`'\"]|file.(input|content|data)", f"{UNKNOWN}|not support|no endpoints|must be"),
         _of_request(partial(without_media, kinds=(Pdf,))),
         "cannot read PDFs, so they were left out",
         loses=True,

@@ -15,6 +15,15 @@ export interface Choices {
   reason: string | null;
   /** The system's settings allow no other models. */
   locked?: boolean;
+  /** A class gateway keeps this user's budget. */
+  inClass?: boolean;
+}
+
+export interface Standing {
+  summary: string;
+  details: string[];
+  /** What is left of the tightest budget, from 0 to 1. */
+  share: number | null;
 }
 
 interface Review {
@@ -35,6 +44,7 @@ function reloadIfBroken(image: HTMLImageElement): void {
 
 export class ChatKernel {
   choices: Choices = { models: [], default: null, reason: null };
+  standing: Standing | null = null;
   /** The ids of the reply cells that answered something other than what now stands above them. */
   stale = new Set<string>();
   warnings = new Map<string, string[]>();
@@ -42,6 +52,7 @@ export class ChatKernel {
   private started: Kernel.IKernelConnection | null = null;
   private usable = false;
   private due = false;
+  private standingsAsked = 0;
   private readonly reviewer = new Debouncer(() => this.reviewIfIdle(), REVIEW_MS);
 
   constructor(
@@ -125,6 +136,20 @@ export class ChatKernel {
       this.chat.notices.set('settings', this.usable ? messageOf(error) : '');
     }
     this.chat.changed.emit();
+    await this.loadStanding();
+  }
+
+  /** Not during a reply, for which the gateway has set aside more than it will cost. */
+  async loadStanding(): Promise<void> {
+    const { chat, current } = this;
+    if (this.choices.inClass && this.usable && current && !this.isHeldUp && !chat.turns.length && !chat.compacting) {
+      const asked = ++this.standingsAsked;
+      const standing = await callKernel<Standing | null>(current, 'models.budget', {}).catch(() => this.standing);
+      if (asked === this.standingsAsked) {
+        this.standing = standing;
+        chat.changed.emit();
+      }
+    }
   }
 
   /** The default can change under a chat: by `%chat model`, or by a model that was added elsewhere. */

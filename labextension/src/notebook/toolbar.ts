@@ -105,6 +105,28 @@ function contextMeter({ chat, id }: ChatPanel, commands: CommandRegistry): Widge
   });
 }
 
+function budgetMeter({ chat }: ChatPanel): Widget {
+  const meter = Object.assign(element('meter', ''), { low: 0.1, high: 0.25, optimum: 1 });
+  meter.setAttribute('aria-label', 'Budget left');
+  const text = element('span', '');
+  const both = element('span', '', meter, text);
+  both.onpointerenter = () => void chat.kernel.loadStanding();
+  let wasBusy = false;
+  return new Item(chat, 'budget', both, () => {
+    const { standing } = chat.kernel;
+    meter.hidden = typeof standing?.share !== 'number';
+    meter.value = standing?.share ?? 0;
+    text.textContent = standing?.summary ?? '';
+    both.title = standing?.details.join('\n') ?? '';
+    both.dataset.low = String(!meter.hidden && meter.value <= meter.low);
+    const isBusy = !!(chat.turns.length || chat.compacting);
+    if (wasBusy && !isBusy) {
+      void chat.kernel.loadStanding();
+    }
+    wasBusy = isBusy;
+  });
+}
+
 function totals({ chat }: ChatPanel): Widget {
   const text = element('span', '');
   return new Item(chat, 'totals', text, () => {
@@ -141,6 +163,7 @@ export function toolbarOf(
     stock('run', { command: Commands.run }),
     { name: 'stop', widget: stopButton(panel, commands) },
     { name: 'model', widget: modelPicker(panel, commands) },
+    { name: 'budget', widget: budgetMeter(panel) },
     stock('interrupt', { command: 'notebook:interrupt-kernel' }),
     stock('restart', { command: 'notebook:restart-kernel' }),
     stock('restart-and-run', { command: Commands.restartRunAll }),

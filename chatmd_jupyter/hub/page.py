@@ -1,0 +1,137 @@
+"""The teacher's page: what was spent by student and day, the budgets, the pause, and a CSV."""
+
+import asyncio
+import csv
+import io
+from collections import Counter
+from datetime import date, timedelta
+from decimal import Decimal, InvalidOperation
+from importlib.resources import files
+from typing import Any
+from urllib.parse import urlencode
+
+import jinja2
+from aiohttp import web
+
+from chatmd_jupyter.hub import entries
+from chatmd_jupyter.hub.budgets import IN_ALL, NANOS, Accounts, Rule, dollars
+from chatmd_jupyter.hub.entries import Use
+from chatmd_jupyter.hub.ledger import Ledger
+from chatmd_jupyter.hub.login import Login, xsrf
+from chatmd_jupyter.hub.refusals import Refused
+from chatmd_jupyter.hub.settings import MOST_DOLLARS, SCOPE, Course
+
+_CHART_DAYS, _TABLE_DAYS = 28, 5
+_HEADERS = {
+    "Content-Security-Policy": "default-src 'none'; style-src 'unsafe-inline'; frame-ancestors 'none'; base-uri 'none'",
+    "Cross-Origin-Opener-Policy": "noopener-allow-popups",
+    "X-Content-Type-Options": "nosniff",
+    "Cache-Control": "no-store",
+}
+
+
+class Page:
+    def __init__(self, course: Course, ledger: Ledger, login: Login) -> None:
+        self._course, self._ledger, self._login = course, ledger, login
+        pages = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
+        pages.filters |= {"dollars": dollars, "exact": _exact}
+        self._template = pages.from_string(files(__package__).joinpath("page.html").read_text(encoding="utf-8"))
+
+    async def show(self, request: web.Request) -> web.Response:
+        await self._login.require_teacher(request)
+        books, uses = await self._ledger.read(lambda db: (entries.accounts(db, self._course), entries.uses(db)))
+        given = {"prefix": self._login.prefix, "xsrf": xsrf(request), "saved": request.query.get("saved")}
+        text = await asyncio.to_thread(lambda: self._template.render(problem=None, **given, **_facts(books, uses)))
+        return web.Response(text=text, content_type="text/html", headers=_HEADERS)
+
+    def refusal(self, refused: Refused) -> web.Response:
+        text = self._template.render(problem=str(refused), prefix=self._login.prefix)
+        return web.Response(status=refused.status, text=text, content_type="text/html", headers=_HEADERS)
+
+    async def spreadsheet(self, request: web.Request) -> web.Response:
+        await self._login.require_teacher(request)
+        text = await self._ledger.read(lambda db: _csv(entries.uses(db)))
+        named = {"Content-Disposition": 'attachment; filename="spending.csv"'}
+        return web.Response(text=text, content_type="text/csv", headers=_HEADERS | named)
+
+    async def set_budget(self, request: web.Request) -> web.Response:
+        """It takes the new amounts, not a difference, so a second click changes nothing."""
+        await self._login.require_teacher(request)
+        form = {name: str(value) for name, value in (await request.post()).items()}
+        scope = form.get("scope") or f"{form.get('kind')}:{form.get('name', '').strip()}"
+        if not SCOPE.fullmatch(scope):
+            raise Refused(400, "A budget needs the name of a student or of a group. Nothing was changed.")
+        daily, total = (_amount(form.get(name, "")) for name in ("daily", "total"))
+        await self._ledger.write(lambda db: entries.set_budget(db, scope, daily, total))
+        raise web.HTTPSeeOther(f"{self._login.prefix}?{urlencode({'saved': scope})}")
+
+    async def pause(self, request: web.Request) -> web.Response:
+        await self._login.require_teacher(request)
+        if (paused := (await request.post()).get("paused")) not in ("yes", "no"):
+            raise Refused(400, "`paused` must be yes or no. Nothing was changed.")
+        await self._ledger.write(lambda db: entries.set_paused(db, paused == "yes"))
+        raise web.HTTPSeeOther(self._login.prefix)
+
+
+def _facts(books: Accounts, uses: list[Use]) -> dict[str, Any]:
+    by_day, by_both = Counter[str](), Counter[tuple[str, str]]()
+    for use in uses:
+        by_day[use.day] += use.nanos
+        by_both[f"student:{use.student}", use.day] += use.nanos
+    days = [date.fromisoformat(books.day) - timedelta(back) for back in reversed(range(_CHART_DAYS))]
+    earlier = [date.fromisoformat(day) for day in sorted(by_day) if day < books.day][-_TABLE_DAYS:]
+
+    def row(scope: str) -> dict[str, Any]:
+        purses = books.purses([scope] if ":" in scope or scope == "class" else [])
+        tightest = min(purses, key=lambda purse: purse.left, default=None)
+        return {
+            "scope": scope,
+            "name": scope.partition(":")[2] or ("The class" if scope == "class" else f"Each {scope}"),
+            "earlier": [by_both[scope, day.isoformat()] for day in earlier],
+            "today": books.spent.get((scope, books.day), 0),
+            "total": books.spent.get((scope, IN_ALL), 0),
+            "left": tightest and tightest.left,
+            "is_low": tightest and tightest.left * 10 <= tightest.budget,
+            "own": books.rules.get(scope, Rule()),
+            "usual": books.rule(scope, own=False),
+        }
+
+    ruled = (scope for scope, rule in books.rules.items() if rule != Rule())
+    scopes = sorted({*(scope for scope, _ in books.spent), *ruled, *books.course.budgets}, key=str.casefold)
+    return {
+        "whole": row("class"),
+        "usual": [row("student"), row("group")],
+        "groups": [row(scope) for scope in scopes if scope.startswith("group:")],
+        "students": [row(scope) for scope in scopes if scope.startswith("student:")],
+        "earlier": earlier,
+        "bars": [(day, by_day[day.isoformat()]) for day in days],
+        "requests": sum(use.requests for use in uses),
+        "unsettled": sum(use.unsettled for use in uses),
+        "is_paused": books.rule("class").is_paused,
+    }
+
+
+def _csv(uses: list[Use]) -> str:
+    text = io.StringIO()
+    text.write("\ufeff")  # Without it, Excel reads names in another encoding.
+    rows = csv.writer(text)
+    rows.writerow([*Use._fields[:-1], "dollars"])
+    for use in uses:
+        name = f"'{use.student}" if use.student.lstrip().startswith(("=", "+", "-", "@")) else use.student
+        rows.writerow([use.day, name, *use[2:-1], _exact(use.nanos)])
+    return text.getvalue()
+
+
+def _exact(nanos: int | None) -> str:
+    return "" if nanos is None else f"{Decimal(nanos) / NANOS:f}"
+
+
+def _amount(text: str) -> int | None:
+    try:
+        if not text.strip():
+            return None
+        if 0 <= (amount := Decimal(text)) <= int(MOST_DOLLARS):
+            return int(amount * NANOS)
+    except InvalidOperation:
+        pass
+    raise Refused(400, f"A budget is a number of dollars, such as 2.50; {text[:40]!r} is not. Nothing was changed.")
