@@ -9,6 +9,7 @@ from benchmarks import (
     concurrency,
     documents,
     first_text,
+    gateway,
     handouts,
     latency,
     loading,
@@ -41,6 +42,7 @@ ROWS: dict[str, Callable[[Stage], Iterator[Row]]] = {
     "async": concurrency.measure,
     "rows": rows.measure,
     "rows-scale": rows.measure_scale,
+    "gateway": gateway.measure,
     "faults": profiles.measure_faults,
     "profile": profiles.measure_time,
 }

@@ -38,6 +38,7 @@ class Identities:
             base_url=self.prefix,
             oauth_client_id=os.environ.get("JUPYTERHUB_CLIENT_ID", f"service-{name}"),
         )
+        self._access = self.hub.access_scopes
         # HubOAuth's own cache would send each of a burst of first requests to the hub, and keep every bad token.
         self._known: dict[str, tuple[float, asyncio.Future[User]]] = {}
 
@@ -64,7 +65,7 @@ class Identities:
         if not model:
             cure = "Send JUPYTERHUB_API_TOKEN as the key, or restart your server."
             raise Refused(401, f"JupyterHub does not know this token. {cure}")
-        if model.get("kind") != "user" or not self.hub.check_scopes(self.hub.access_scopes, model):
+        if model.get("kind") != "user" or not self.hub.check_scopes(self._access, model):
             cure = "Restart your server if it is older than the gateway, or ask whoever runs the hub."
             raise Refused(403, f"The token of {model['name']} has no access to the class gateway. {cure}")
         student = Student(model["name"], tuple(sorted(set(model.get("groups", ())))))

@@ -1,6 +1,7 @@
 """Count a reply as it passes, with the readers that chatmd itself uses."""
 
 import json
+import time
 from contextlib import suppress
 from dataclasses import replace
 
@@ -15,11 +16,17 @@ from chatmd_jupyter.stream_json.framing import Events
 
 _A_QUESTION = Request((Message("user", ()),))
 _UNREADABLE = (ValueError, LookupError, TypeError, AttributeError, RecursionError)
+# A longer wait for the first text is taken for thinking, of which a stream shows little or nothing.
+_PLAIN_WAIT_SECONDS, _THOUGHT_A_SECOND = 5, 50
 
 
 class Meter:
-    def __init__(self, asked: Asked) -> None:
-        self._asked, self._events = asked, Events(64 * MB)
+    def __init__(self, asked: Asked, began: float) -> None:
+        self._asked, self._events, self._began = asked, Events(64 * MB), began
+        self._spoke: float | None = None
+        self._thought = 0
+        #: Whether the student left before the end.
+        self.was_stopped = False
         self.exchange = asked.protocol(asked.served.model, _A_QUESTION)
         self._written, self._is_whole, self._has_failed = 0, False, False
 
@@ -47,9 +54,11 @@ class Meter:
         if (told.input_tokens or told.output_tokens) and (self._is_whole or self.exchange.stop or self.exchange.ended):
             return told
         written = self._written + sum(len(piece) for call in self.exchange.calls for piece in call.arguments)
-        if self._has_failed and not written:
+        if self._has_failed and not (written or self._thought):
             return told
-        output = max(told.output_tokens, min(limit, (written + 3) // 4))
+        silence = (self._spoke or time.monotonic()) - self._began - _PLAIN_WAIT_SECONDS
+        thought = max((self._thought + 3) // 4, int(silence * _THOUGHT_A_SECOND) if self.was_stopped else 0)
+        output = max(told.output_tokens, min(limit, (written + 3) // 4 + thought))
         return replace(told, input_tokens=told.input_tokens or self._asked.likely, output_tokens=output)
 
     def _read(self, data: bytes) -> Json:
@@ -59,9 +68,13 @@ class Meter:
                 self._written += len(event["delta"])
             try:
                 for read in self.exchange.read(event):
-                    if isinstance(read, TextDelta | ThinkingDelta):
+                    if isinstance(read, TextDelta):
                         self._written += len(read.text.encode(errors="replace"))
+                    elif isinstance(read, ThinkingDelta):
+                        self._thought += len(read.text.encode(errors="replace"))
             except ErrorInStream:
                 self._has_failed = True
+            if self._spoke is None and (self._written or self.exchange.calls):
+                self._spoke = time.monotonic()
             return event
         return {}

@@ -4,6 +4,7 @@ import asyncio
 import json
 import logging
 import re
+import time
 from collections.abc import Coroutine
 from typing import Any, TypeVar
 
@@ -54,7 +55,7 @@ class Relay:
             await asyncio.wait(self._tasks)
 
     async def _pass(self, request: web.Request, asked: Asked, hold: Hold) -> web.StreamResponse:
-        meter, is_charged = None, True
+        meter, is_charged = Meter(asked, time.monotonic()), True
         try:
             try:
                 reply = await self._send(request, asked, hold.tokens)
@@ -70,16 +71,18 @@ class Relay:
                 if reply.status != 200:
                     is_charged = False
                     return await self._failure(asked, reply)
-                meter = Meter(asked)
                 if asked.is_stream and reply.content_type != "application/json":
                     return await _stream(request, asked, reply, meter)
                 meter.whole(data := await reply.read())
                 return web.Response(body=_without_key(asked, data), content_type="application/json")
         except aiohttp.ClientError as error:
             raise self._unreachable(asked, error, wait=None) from None
+        except asyncio.CancelledError:
+            meter.was_stopped = True
+            raise
         finally:
             # Before the response ends, so that the student's next request finds the money back.
-            await self._to_its_end(self._settle(asked, hold, (meter or Meter(asked)) if is_charged else None))
+            await self._to_its_end(self._settle(asked, hold, meter if is_charged else None))
 
     async def _send(self, request: web.Request, asked: Asked, tokens: int) -> aiohttp.ClientResponse:
         served, body, headers = asked.served, asked.limited(tokens), asked.served.headers
@@ -174,7 +177,7 @@ def _less(body: dict[str, Any], unwanted: set[str]) -> dict[str, Any]:
 
 def _refused_field(sent: dict[str, Any], words: str) -> str | None:
     """Of the fields that the gateway adds, and so no client could take out."""
-    if not re.search(UNKNOWN, words, re.IGNORECASE):
+    if not (re.search(UNKNOWN, words, re.IGNORECASE) or ("max_tokens" in words and "max_completion_tokens" in words)):
         return None
     names = ("stream_options", "max_tokens", "max_completion_tokens")
     return next((name for name in names if name in words and name in sent.keys() - _less(sent, {name}).keys()), None)

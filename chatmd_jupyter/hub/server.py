@@ -67,7 +67,7 @@ class Api:
 @asynccontextmanager
 async def serving(course: Course, host: str | None, port: int) -> AsyncIterator[str]:
     """Gives the path of the teacher's page. Raises ChatError for whatever would fail every request."""
-    identities, served = Identities(), await models.serve(course)
+    served, identities = await models.serve(course), Identities()
     async with AsyncExitStack() as stack:
         stack.push_async_callback((ledger := Ledger(course)).close)
         await ledger.write(lambda db: None)

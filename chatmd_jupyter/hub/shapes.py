@@ -16,10 +16,11 @@ class NotAllowed(Exception):
 
 @dataclass(frozen=True)
 class ByType:
-    """An object whose shape goes by its `type`. `usual` is the type of one that names none."""
+    """An object whose shape goes by its `type`. `usual` is the type of one that names none, if it has the key `sign`."""
 
     shapes: dict[str, dict[str, Any]]
     usual: str | None = None
+    sign: str | None = None
 
 
 @dataclass(frozen=True)
@@ -56,7 +57,7 @@ def check(value: Any, shape: Any, media: Media) -> None:
             _each(((at, item, shape[0]) for at, item in enumerate(value)), media)
         case ByType():
             _require(isinstance(value, dict), "in this form")
-            kind = value.get("type") or shape.usual
+            kind = value.get("type") or (shape.usual if value.get(shape.sign) else None)
             _require(isinstance(kind, str) and kind in shape.shapes, f"of the type {str(kind)[:40]!r}")
             keys = shape.shapes[kind]
             _each(((key, item, keys.get(key, ())) for key, item in value.items() if key != "type"), media)

@@ -13,9 +13,12 @@ from support.lab import QUIET, free_port, until
 
 
 class Hub:
-    """`system` is where Jupyter looks for every user's settings, as it does in /etc/jupyter."""
+    """`system` is where Jupyter looks for every user's settings, as it does in /etc/jupyter.
 
-    def __init__(self, folder: Path):
+    `lines` end jupyterhub_config.py, and `variables` are set for the hub alone.
+    """
+
+    def __init__(self, folder: Path, lines="", variables=None):
         self.folder = folder
         self.system = folder / "etc" / "jupyter"
         self.password = secrets.token_hex(16)
@@ -38,9 +41,11 @@ class Hub:
                 "http_timeout": 120,
             },
         }
-        (folder / "jupyterhub_config.json").write_text(json.dumps(settings))
-        command = [sys.executable, "-m", "jupyterhub", "-f", "jupyterhub_config.json"]
+        usual = f"from traitlets.config import Config\nc.merge(Config({settings!r}))\n"
+        (folder / "jupyterhub_config.py").write_text(usual + lines)
+        command = [sys.executable, "-m", "jupyterhub"]
         environment = {**os.environ, "PATH": os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])}
+        environment |= variables or {}
         with self.log.open("w") as log:
             self.process = subprocess.Popen(command, cwd=folder, env=environment, stdout=log, stderr=log)
 
@@ -57,14 +62,14 @@ class Hub:
     def settings_of(self, user):
         return self.home(user) / ".config" / "jupyter"
 
-    def sign_in(self, page, user):
-        """Go through the login form, which starts the user's server."""
+    def sign_in(self, page, user, path="/hub/login"):
+        """Go through the login form, which by default starts the user's server."""
         for plugin, values in QUIET.items():
             file = self.settings_of(user) / "lab" / "user-settings" / f"{plugin}.jupyterlab-settings"
             file.parent.mkdir(parents=True, exist_ok=True)
             file.write_text(json.dumps(values))
         until(self._answers, timeout=90)
-        page.goto(f"{self.url}/hub/login")
+        page.goto(self.url + path)
         page.get_by_label("Username").fill(user)
         page.get_by_label("Password").fill(self.password)
         page.get_by_role("button", name="Sign in").click()

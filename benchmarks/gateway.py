@@ -1,0 +1,112 @@
+"""A class that streams all at once through `chatmd gateway`, beside the same class asking the model directly.
+
+The model and the students are as cheap as they can be made, so that their own work hides none of the gateway's.
+`python -m benchmarks.gateway 20` tries it with twenty students.
+"""
+
+import asyncio
+import json
+import multiprocessing
+import sys
+import time
+from collections.abc import Iterator
+from decimal import Decimal
+from statistics import median, quantiles
+from types import SimpleNamespace
+
+import aiohttp
+import psutil  # type: ignore[import-untyped]
+from aiohttp import web
+
+from benchmarks.results import Row, in_turns
+from benchmarks.stage import Stage
+from support.gateway import PATHS, GatewayProcess, HubStandIn, course, question, token_of
+from support.lab import free_port
+from support.steps import Tokens
+from support.wire import WRITERS
+
+STUDENTS = 200
+_THINKING_SECONDS, _TOKENS, _TOKEN_SECONDS = 0.3, 50, 0.02
+_WORD, _PROMPT = "word ", "Why does this loop never end? " * 60
+# By support.gateway.PRICES.
+_USAGE, _COST = Tokens(450, _TOKENS), Decimal("0.00545")
+
+
+def measure(stage: Stage, students: int = STUDENTS) -> Iterator[Row]:
+    url, context = f"http://127.0.0.1:{(port := free_port())}", multiprocessing.get_context("spawn")
+    (model := context.Process(target=_model, args=(port,), daemon=True)).start()
+    settings = course(SimpleNamespace(url=url), requests_a_minute=1000, budgets={"class": {"total": 1000}})
+    try:
+        with HubStandIn() as hub, GatewayProcess(hub, stage.home / "gateway.toml", settings) as gateway:
+            process = psutil.Process(gateway.command.process.pid)
+
+            def side(address: str) -> list[float]:
+                before = sum(process.cpu_times()[:2])
+                waits = asyncio.run(_lesson(address, students))
+                used = sum(process.cpu_times()[:2]) - before
+                return [median(waits), quantiles(waits, n=20)[-1], used / (2 * students)]
+
+            asyncio.run(_until_up(url))
+            ours, theirs = in_turns(stage.repeats, lambda: side(gateway.url), lambda: side(url))
+            each = 2 * (stage.repeats + 1) * _COST
+            assert [Decimal(row["dollars"]) for row in gateway.rows()] == [each] * students, "The sums are not exact."
+    finally:
+        model.kill()
+    what, beside = f"first text, {students} students at once through the gateway", "a direct connection"
+    yield Row(f"{what}: median", ours[0], beside, theirs[0], 1.2)
+    yield Row(f"{what}: 95th percentile", ours[1], beside, theirs[1], None)
+    whole = _THINKING_SECONDS + _TOKENS * _TOKEN_SECONDS
+    yield Row(f"the gateway's processor time for a reply of {_TOKENS} tokens", ours[2], "that reply", whole, None)
+
+
+async def _lesson(url: str, students: int) -> list[float]:
+    """The second of two questions, on the connections that the first one opened, as a kernel's would be."""
+    body = json.dumps(question("chat", _PROMPT, stream_options={"include_usage": True})).encode()
+
+    async def ask(name: str) -> float:
+        began, first, text = time.perf_counter(), None, b""
+        headers = {"Authorization": f"Bearer {token_of(name)}"}
+        async with session.post(url + PATHS["chat"], data=body, headers=headers) as response:
+            async for chunk in response.content.iter_any():
+                text += chunk
+                first = first or (time.perf_counter() if _WORD.encode() in text else None)
+        assert first and text.count(_WORD.encode()) == _TOKENS and b"[DONE]" in text, f"A stream was lost: {text!r}"
+        return first - began
+
+    async with aiohttp.ClientSession(connector=aiohttp.TCPConnector(limit=0)) as session:
+        for _ in range(2):
+            waits = await asyncio.gather(*(ask(f"student{number}") for number in range(students)))
+    return waits
+
+
+async def _until_up(url: str) -> None:
+    async with asyncio.timeout(60), aiohttp.ClientSession() as session:
+        while True:
+            try:
+                return (await session.get(url)).close()
+            except aiohttp.ClientError:
+                await asyncio.sleep(0.1)
+
+
+def _model(port: int) -> None:
+    writer = WRITERS["chat"]("scripted-chat")
+    start, word, end = writer.start(_USAGE), writer.text(_WORD), writer.finish("end", _USAGE)
+
+    async def answer(request: web.Request) -> web.StreamResponse:
+        await request.read()
+        await asyncio.sleep(_THINKING_SECONDS)
+        await (response := web.StreamResponse(headers={"Content-Type": "text/event-stream"})).prepare(request)
+        for at in range(_TOKENS):
+            await response.write(word if at else start + word)
+            await asyncio.sleep(_TOKEN_SECONDS)
+        await response.write_eof(end)
+        return response
+
+    app = web.Application()
+    app.router.add_post(PATHS["chat"], answer)
+    web.run_app(app, host="127.0.0.1", port=port, backlog=1024, access_log=None, print=None)
+
+
+if __name__ == "__main__":
+    with Stage(1) as small:
+        print(*measure(small, int(sys.argv[1])), sep="\n")
