@@ -23,7 +23,7 @@ from benchmarks.stage import Stage
 from support.gateway import PATHS, GatewayProcess, HubStandIn, course, question, token_of
 from support.lab import free_port
 from support.steps import Tokens
-from support.wire import WRITERS
+from support.wire import ChatCompletions
 
 STUDENTS = 200
 _THINKING_SECONDS, _TOKENS, _TOKEN_SECONDS = 0.3, 50, 0.02
@@ -42,28 +42,30 @@ def measure(stage: Stage, students: int = STUDENTS) -> Iterator[Row]:
 
             def side(address: str) -> list[float]:
                 before = sum(process.cpu_times()[:2])
-                waits = asyncio.run(_lesson(address, students))
+                together, spread = asyncio.run(_lesson(address, students))
                 used = sum(process.cpu_times()[:2]) - before
-                return [median(waits), quantiles(waits, n=20)[-1], used / (2 * students)]
+                return [median(together), quantiles(together, n=20)[-1], median(spread), used / (3 * students)]
 
             asyncio.run(_until_up(url))
             ours, theirs = in_turns(stage.repeats, lambda: side(gateway.url), lambda: side(url))
-            each = 2 * (stage.repeats + 1) * _COST
+            each = 3 * (stage.repeats + 1) * _COST
             assert [Decimal(row["dollars"]) for row in gateway.rows()] == [each] * students, "The sums are not exact."
     finally:
         model.kill()
-    what, beside = f"first text, {students} students at once through the gateway", "a direct connection"
-    yield Row(f"{what}: median", ours[0], beside, theirs[0], 1.2)
-    yield Row(f"{what}: 95th percentile", ours[1], beside, theirs[1], None)
+    what, beside = f"first text, {students} students through the gateway", "a direct connection"
+    yield Row(f"{what}, asking in the same instant", ours[0], beside, theirs[0], 1.2)
+    yield Row("the same, 95th percentile", ours[1], beside, theirs[1], None)
+    yield Row(f"{what}, asking within one second", ours[2], beside, theirs[2], 1.2)
     whole = _THINKING_SECONDS + _TOKENS * _TOKEN_SECONDS
-    yield Row(f"the gateway's processor time for a reply of {_TOKENS} tokens", ours[2], "that reply", whole, None)
+    yield Row(f"the gateway's processor time for a reply of {_TOKENS} tokens", ours[3], "that reply", whole, None)
 
 
-async def _lesson(url: str, students: int) -> list[float]:
-    """The second of two questions, on the connections that the first one opened, as a kernel's would be."""
+async def _lesson(url: str, students: int) -> list[list[float]]:
+    """The waits at two questions, on connections that an earlier one opened. In both, all streams overlap."""
     body = json.dumps(question("chat", _PROMPT, stream_options={"include_usage": True})).encode()
 
-    async def ask(name: str) -> float:
+    async def ask(name: str, delay: float) -> float:
+        await asyncio.sleep(delay)
         began, first, text = time.perf_counter(), None, b""
         headers = {"Authorization": f"Bearer {token_of(name)}"}
         async with session.post(url + PATHS["chat"], data=body, headers=headers) as response:
@@ -74,9 +76,11 @@ async def _lesson(url: str, students: int) -> list[float]:
         return first - began
 
     async with aiohttp.ClientSession(connector=aiohttp.TCPConnector(limit=0)) as session:
-        for _ in range(2):
-            waits = await asyncio.gather(*(ask(f"student{number}") for number in range(students)))
-    return waits
+        waits = [
+            await asyncio.gather(*(ask(f"student{at}", seconds * at / students) for at in range(students)))
+            for seconds in (0, 0, 1)
+        ]
+    return waits[1:]
 
 
 async def _until_up(url: str) -> None:
@@ -89,7 +93,7 @@ async def _until_up(url: str) -> None:
 
 
 def _model(port: int) -> None:
-    writer = WRITERS["chat"]("scripted-chat")
+    writer = ChatCompletions("scripted-chat")
     start, word, end = writer.start(_USAGE), writer.text(_WORD), writer.finish("end", _USAGE)
 
     async def answer(request: web.Request) -> web.StreamResponse:

@@ -39,7 +39,7 @@ class Asked:
         return bool(self.body.get("stream"))
 
     def limited(self, tokens: int) -> Json:
-        body = self.body | dict.fromkeys(self.served.token_fields(self.protocol), tokens)
+        body: Json = self.body | dict.fromkeys(self.served.token_fields(self.protocol), tokens)
         if self.protocol is AnthropicMessages and (body.get("thinking", {}).get("budget_tokens") or 0) >= tokens:
             # The budget for thinking must be under the limit.
             thinking = body.pop("thinking") | {"budget_tokens": tokens * 3 // 4}

@@ -49,7 +49,7 @@ class Served:
         if protocol is not ChatCompletions:
             return ["max_output_tokens" if protocol is Responses else "max_tokens"]
         own = self.model.entry.token_field
-        return [own] if own else ["max_completion_tokens", "max_tokens"][: 1 if self.offer["api"] == "responses" else 2]
+        return [own] if own else ["max_completion_tokens", "max_tokens"][: 1 if self.model.at_home else 2]
 
     async def rates(self, tokens: int) -> tuple[int, int]:
         """The most for a token of input and of output, either of which can be higher in a long request."""

@@ -16,7 +16,7 @@ class NotAllowed(Exception):
 
 @dataclass(frozen=True)
 class ByType:
-    """An object whose shape goes by its `type`. `usual` is the type of one that names none, if it has the key `sign`."""
+    """An object whose shape goes by its `type`. One that names none is of the `usual`, if it has the key `sign`."""
 
     shapes: dict[str, dict[str, Any]]
     usual: str | None = None
@@ -59,7 +59,7 @@ def check(value: Any, shape: Any, media: Media) -> None:
             _require(isinstance(value, dict), "in this form")
             kind = value.get("type") or (shape.usual if value.get(shape.sign) else None)
             _require(isinstance(kind, str) and kind in shape.shapes, f"of the type {str(kind)[:40]!r}")
-            keys = shape.shapes[kind]
+            keys = shape.shapes[str(kind)]
             _each(((key, item, keys.get(key, ())) for key, item in value.items() if key != "type"), media)
         case Inline():
             _require(isinstance(value, str) and value.startswith(shape.opening), f"unless it is {shape.opening}…")

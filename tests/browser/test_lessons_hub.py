@@ -77,7 +77,6 @@ def test_two_students_share_a_key_one_runs_out_and_the_teacher_gives_more(contex
         chat.edit(-1)
         chat.ask("More")
         expect(chat.panel.get_by_role("alert")).to_contain_text(f"Ask {CONTACT} for more.")
-        chat.page.screenshot(path="/tmp/gw-out.png"); chats[USERS[0]].page.screenshot(path="/tmp/gw-ok.png")
 
         teacher = signed_in("teacher", PAGE)
         row = teacher.get_by_role("row").filter(has_text=USERS[1])

@@ -1,12 +1,17 @@
 """The teacher's page, the settings file, and what goes into the hub's configuration."""
 
+from pathlib import Path
+
+import genai_prices
 import pytest
 from bs4 import BeautifulSoup
 from traitlets.config import Config
 
 from chatmd_jupyter.cli import main
 from chatmd_jupyter.hub import add_gateway
-from support.gateway import KEY, PAGE, course
+from chatmd_jupyter.markdown.parser import code_blocks
+from support.gateway import KEY, PAGE, Gateway, course
+from support.steps import Fail
 
 TEACHER = {"Cookie": "chatmd-gateway=token-teacher"}
 
@@ -62,6 +67,27 @@ def test_a_gateway_that_could_not_work_does_not_start(old, new, told, model, tmp
     (path := tmp_path / "gateway.toml").write_text(course(model).replace(old, new))
     assert main(["gateway", str(path)]) == 1
     assert told in capsys.readouterr().err
+
+
+def test_the_manuals_settings_and_code_work(hub, model, tmp_path, monkeypatch, capsys):
+    blocks = code_blocks((Path(__file__).parents[2] / "docs" / "gateway.md").read_text(encoding="utf-8"))
+    settings, lines, sdks = (block.content for block in blocks[1:4])
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("ANTHROPIC_API_KEY", KEY)
+    monkeypatch.setenv("ANTHROPIC_BASE_URL", model.url)
+    with Gateway(hub, tmp_path / "gateway.toml", settings) as running:
+        exec(lines, {"c": (c := Config())})
+        assert c.JupyterHub.services.get_value([])[0]["environment"]["ANTHROPIC_API_KEY"] == KEY
+        assert main(["gateway", "gateway.toml", "--check"]) == 0
+        assert capsys.readouterr().out.startswith("tutor: anthropic:claude-sonnet-5-5, up to 4,000 tokens a reply, $")
+        monkeypatch.setenv("CHATMD_GATEWAY", running.url)
+        monkeypatch.setenv("JUPYTERHUB_API_TOKEN", "token-ada")
+        model.say(Fail(200, body={"usage": {"input_tokens": 900, "output_tokens": 70, "cache_read_input_tokens": 50}}))
+        exec(sdks, {})
+        assert model.requests[-1].system.startswith("You are a tutor.")
+        charged = running.spent("ada")
+    counts = genai_prices.Usage(input_tokens=950, output_tokens=70, cache_read_tokens=50)
+    assert charged == genai_prices.calc_price(counts, "claude-sonnet-5-5", provider_id="anthropic").total_price > 0
 
 
 def test_the_hubs_own_roles_services_and_variables_are_kept_and_only_the_service_gets_the_key(
