@@ -7,6 +7,7 @@ import logging
 import os
 import signal
 from contextlib import suppress
+from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -14,6 +15,8 @@ from urllib.parse import urlsplit
 from chatmd_jupyter.config.checking import check_url
 from chatmd_jupyter.errors import ChatError
 from chatmd_jupyter.hub.settings import Course, read_course
+
+log = logging.getLogger(__name__)
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -32,8 +35,9 @@ def run(args: argparse.Namespace) -> int:
     check_url(url := args.listen or os.environ.get("JUPYTERHUB_SERVICE_URL") or "http://127.0.0.1:10101", "--listen")
     if urlsplit(url).scheme != "http":
         raise ChatError("The gateway itself speaks plain HTTP. Give --listen an http:// address, behind your proxy.")
-    logging.basicConfig(format="[%(levelname).1s %(asctime)s chatmd gateway] %(message)s", level=logging.INFO)
-    asyncio.run(_serve(course, url))
+    logging.basicConfig(format="[%(levelname).1s %(asctime)s chatmd gateway] %(message)s")
+    log.setLevel(logging.INFO)
+    (import_module("uvloop") if find_spec("uvloop") else asyncio).run(_serve(course, url))
     return 0
 
 
@@ -55,7 +59,8 @@ async def _serve(course: Course, url: str) -> None:
     with suppress(NotImplementedError):  # Windows
         asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, stopped.set)
     async with serving(course, address.hostname, address.port or 80) as page:
-        # A full collection of all that was imported would hold up every stream for a tenth of a second.
+        # A full collection of all that was imported would hold up every stream.
         gc.freeze()
-        logging.info("Serving %s at %s. The teacher's page is %s on the hub.", ", ".join(course.models), url, page)
+        gc.set_threshold(20_000)
+        log.info("Serving %s at %s. The teacher's page is %s on the hub.", ", ".join(course.models), url, page)
         await stopped.wait()

@@ -6,6 +6,7 @@ import time
 from dataclasses import dataclass
 
 from aiohttp import web
+from jupyterhub.httpclient import JupyterHubHTTPClient
 from jupyterhub.services.auth import HubOAuth
 from tornado.web import HTTPError
 
@@ -70,6 +71,9 @@ class Identities:
             raise Refused(403, f"The token of {model['name']} has no access to the class gateway. {cure}")
         student = Student(model["name"], tuple(sorted(set(model.get("groups", ())))))
         return User(student, bool(self.hub.check_scopes({TEACHING}, model)))
+
+    async def close(self) -> None:
+        await JupyterHubHTTPClient.loop_instance().close()
 
 
 def token_in(request: web.Request) -> str:

@@ -69,6 +69,7 @@ async def serving(course: Course, host: str | None, port: int) -> AsyncIterator[
     """Gives the path of the teacher's page. Raises ChatError for whatever would fail every request."""
     served, identities = await models.serve(course), Identities()
     async with AsyncExitStack() as stack:
+        stack.push_async_callback(identities.close)
         stack.push_async_callback((ledger := Ledger(course)).close)
         await ledger.write(lambda db: None)
         stack.push_async_callback((relay := Relay(course, ledger)).close)
