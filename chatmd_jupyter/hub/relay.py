@@ -32,6 +32,11 @@ _VERSION = re.compile(r"\d{4}-\d\d-\d\d", re.ASCII)
 _encode = json.JSONEncoder(separators=(",", ":"), default=plain).encode
 
 
+class _Stream(web.StreamResponse):
+    # The headers go in one packet with the first event, which spares both ends a wake-up.
+    _send_headers_immediately = False
+
+
 class Relay:
     def __init__(self, course: Course, ledger: Ledger) -> None:
         self._course, self._ledger = course, ledger
@@ -144,7 +149,7 @@ class Relay:
 async def _stream(
     request: web.Request, asked: Asked, reply: aiohttp.ClientResponse, meter: Meter
 ) -> web.StreamResponse:
-    response, rest = web.StreamResponse(headers=_STREAM), b""
+    response, rest = _Stream(headers=_STREAM), b""
     try:
         await response.prepare(request)
         async for chunk in reply.content.iter_any():
