@@ -13,7 +13,7 @@ from types import ModuleType
 from typing import Any
 from urllib.parse import urlsplit
 
-from chatmd_jupyter.config import Model
+from chatmd_jupyter.config import Model, gateway
 from chatmd_jupyter.config.addresses import is_azure
 from chatmd_jupyter.errors import ProviderError
 from chatmd_jupyter.providers.faults import quotable
@@ -97,7 +97,15 @@ def _is_own_address(model: Model) -> bool:
     return model.at_home or not model.entry.base_url
 
 
-def _key_headers(model: Model, key: str) -> dict[str, str]:
+def key_headers(model: Model, key: str) -> dict[str, str]:
+    bearer, named = {"Authorization": f"Bearer {key}"}, _named_key(model, key)
+    if named and (is_azure(model.url) or model.service.is_own_url is is_azure):
+        # As the SDKs' own Azure clients do: a token of Microsoft Entra goes only as a bearer, and a key never.
+        return bearer if key.startswith("eyJ") else named
+    return bearer | named
+
+
+def _named_key(model: Model, key: str) -> dict[str, str]:
     """The SDKs send a key as a bearer token, which Azure's older paths and its Claude endpoint do not read."""
     if model.provider == "anthropic":
         return {} if model.at_home else {"X-Api-Key": key}
@@ -121,8 +129,10 @@ def _build(model: Model, key: str | None, pool: int) -> Client:
             for name in ("X-Api-Key", "Api-Key"):
                 request.headers.pop(name, None)
 
+    # A proxy would read the hub's token in a plain request to the class gateway.
+    is_direct = is_plain_loopback(model.url) or (model.url.startswith("http:") and gateway.serves(model.url))
     try:
-        trust_env, first = not is_plain_loopback(model.url), _clients.get(_index(model, key, 0))
+        trust_env, first = not is_direct, _clients.get(_index(model, key, 0))
         # Loading the certificates is nearly all the cost of a client.
         tls = first.tls if first else httpx2.create_ssl_context(trust_env=trust_env)
         http = sdk.DefaultAsyncHttpxClient(limits=limits, trust_env=trust_env, verify=tls)
@@ -143,8 +153,5 @@ def _build(model: Model, key: str | None, pool: int) -> Client:
         api._custom_headers = {}
         api.organization = api.project = None
     http.event_hooks["request"].append(keep_key_at_home)
-    headers: dict[str, Any] = _key_headers(model, key) if key else {"Authorization": sdk.Omit()}
-    if key and headers and (is_azure(model.url) or model.service.is_own_url is is_azure):
-        # As the SDKs' own Azure clients do: a token of Microsoft Entra goes only as a bearer, and a key never.
-        headers = {} if key.startswith("eyJ") else headers | {"Authorization": sdk.Omit()}
+    headers: dict[str, Any] = {"Authorization": sdk.Omit(), **(key_headers(model, key) if key else {})}
     return Client(sdk, api, headers, tls)

@@ -45,16 +45,16 @@ def lab(context, lab_server, server, spare_pages, request):
     """A page of JupyterLab whose kernels use the scripted `server` as their model."""
     server.write_config(lab_server.config)
     is_own = request.node.get_closest_marker("own_page")
-    is_used = spare_pages and not is_own
-    page = spare_pages.pop() if is_used else _new_page(context)
-    lab, failures = (
-        Lab(page, lab_server, Path(tempfile.mkdtemp(prefix="t", dir=lab_server.root))),
-        request.session.testsfailed,
-    )
-    if is_used:
+    folder, failures = Path(tempfile.mkdtemp(prefix="t", dir=lab_server.root)), request.session.testsfailed
+    if spare_pages and not is_own and _is_reusable(spare_pages[-1], lab_server):
+        lab = Lab(page := spare_pages.pop(), lab_server, folder)
         lab.take_over()
+    else:
+        while spare_pages:
+            spare_pages.pop().close()
+        lab = Lab(page := _new_page(context), lab_server, folder)
     yield lab
-    if not is_own and request.session.testsfailed == failures and _is_reusable(lab):
+    if not is_own and request.session.testsfailed == failures and _is_reusable(page, lab_server):
         lab.clear()
         spare_pages.append(page)
     else:
@@ -69,8 +69,7 @@ def _new_page(context):
     return page
 
 
-def _is_reusable(lab):
-    page = lab.page
-    if page.is_closed() or not page.url.startswith(f"{lab.server.url}/lab") or page.viewport_size != VIEWPORT:
+def _is_reusable(page, lab_server):
+    if page.is_closed() or not page.url.startswith(f"{lab_server.url}/lab") or page.viewport_size != VIEWPORT:
         return False
     return not page.locator(".jp-Dialog, .lm-Menu").count()

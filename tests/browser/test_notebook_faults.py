@@ -5,6 +5,7 @@ import subprocess
 import sys
 from itertools import cycle
 
+import pytest
 from playwright.sync_api import expect
 
 from support.chat_notebook import WRITE_PID, ChatNotebook
@@ -132,6 +133,7 @@ def test_a_read_only_file_says_so_and_is_not_written(lab, server):
     lab.page.unroute_all(behavior="ignoreErrors")
 
 
+@pytest.mark.own_page
 def test_a_kernel_that_lacks_the_package_says_what_to_install(lab, server):
     spec = lab.server.config.parent / "data" / "kernels" / "bare" / "kernel.json"
     spec.parent.mkdir(parents=True, exist_ok=True)

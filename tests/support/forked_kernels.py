@@ -54,7 +54,12 @@ def _serve(arguments, cwd, env):
 def install():
     from jupyter_client.provisioning import local_provisioner
 
+    usual = local_provisioner.launch_kernel
+
+    def launch(command, **options):
+        return (_Kernel if "ipykernel_launcher" in command else usual)(command, **options)
+
     _forks.set_forkserver_preload(_IMPORTED)
-    local_provisioner.launch_kernel = _Kernel
+    local_provisioner.launch_kernel = launch
     # Until a kernel has left the server's process group, a signal to its group would reach the tests too.
     os.getpgid = lambda pid: pid

@@ -137,6 +137,8 @@ class Lab:
 
     def take_over(self):
         """Go on in a page that another test has cleared."""
+        self.page.locator(".jp-Launcher").wait_for()
+        self.page.bring_to_front()
         self.command("filebrowser:go-to-path", path=f"/{self.folder.name}")
 
     def clear(self):

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from chatmd_jupyter.context.descriptions.tables.grids import HEAD_ROWS
-from chatmd_jupyter.control_codes import printable
+from chatmd_jupyter.control_codes import no_formula
 from chatmd_jupyter.errors import ChatError
 from chatmd_jupyter.rows.cell_text import as_stored
 from chatmd_jupyter.rows.fields import Field, as_text
@@ -20,10 +20,6 @@ from chatmd_jupyter.rows.tables.csv_layout import layout_of
 #: For each row, the cells that are added to it.
 Added = Iterator[Sequence[Any]]
 
-_FORMULA = re.compile(r"[\s\"]*[=+\-@＝＋－＠]|[\t\r]")
-# A spreadsheet that is set to another separator would start a cell after any of these.
-_INNER_FORMULA = re.compile(r"(?<=[,;\t\r\n])(?=[ \"]*[=@]|\"*[-+][^\s\d])")
-_NEGATIVE = re.compile(r"-[0-9]+(?:[.,][0-9]+)?")
 _PARQUET_ROWS = 4096
 
 
@@ -189,10 +185,8 @@ def _lines(path: Path, encoding: str) -> Iterator[str]:
 
 
 def harmless(cell: Any, decimal_mark: str = ".") -> str | None:
-    """A spreadsheet shows a cell that begins with an apostrophe as text."""
     if isinstance(cell, float):
         return repr(cell).replace(".", decimal_mark)
     if not isinstance(cell, str | list | dict):
         return as_text(cell)
-    text = _INNER_FORMULA.sub("'", printable(as_text(cell) or ""))
-    return f"'{text}" if _FORMULA.match(text) and not _NEGATIVE.fullmatch(text) else text
+    return no_formula(as_text(cell) or "")
