@@ -11,9 +11,9 @@ from chatmd_jupyter.context.stages import Sources, build
 from chatmd_jupyter.document.model import Block, Document
 from chatmd_jupyter.document.summary import last_summary, summary_block
 from chatmd_jupyter.document.turns import REPLY_ROLES, OpenTurn, with_prompt
-from chatmd_jupyter.engine.prepare import Prepared
+from chatmd_jupyter.engine.preparing.prepare import Prepared
+from chatmd_jupyter.engine.preparing.window import window_of
 from chatmd_jupyter.engine.reply import Reply
-from chatmd_jupyter.engine.window import window_of
 from chatmd_jupyter.errors import ChatError
 from chatmd_jupyter.markdown.parser import code_blocks
 from chatmd_jupyter.messages import Image, Part, Pdf, Status, Text, ToolCall, ToolResult, Usage

@@ -24,16 +24,16 @@ from chatmd_jupyter.document.turns import (
     with_prompt,
 )
 from chatmd_jupyter.engine import compaction
-from chatmd_jupyter.engine.answering import Answering
-from chatmd_jupyter.engine.describing import IsMissed, with_variables
+from chatmd_jupyter.engine.answering.loop import Answering
 from chatmd_jupyter.engine.events import Ended, Started, TurnEvent
 from chatmd_jupyter.engine.host import Host
 from chatmd_jupyter.engine.job import Job, Line, Stopped
 from chatmd_jupyter.engine.options import NO, YES, Options, Question
-from chatmd_jupyter.engine.prepare import Prepared, is_unrecorded, prepare
-from chatmd_jupyter.engine.preview import Preview
+from chatmd_jupyter.engine.preparing.describing import IsMissed, with_variables
+from chatmd_jupyter.engine.preparing.prepare import Prepared, is_unrecorded, prepare
+from chatmd_jupyter.engine.preparing.preview import Preview
+from chatmd_jupyter.engine.preparing.secrets import fetch_secret
 from chatmd_jupyter.engine.reply import Reply
-from chatmd_jupyter.engine.secrets import fetch_secret
 from chatmd_jupyter.engine.store import MemoryStore, Store
 from chatmd_jupyter.engine.turn import News, Turn, waited_for
 from chatmd_jupyter.errors import ChatError

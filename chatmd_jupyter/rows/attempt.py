@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 
 from chatmd_jupyter import providers
 from chatmd_jupyter.config import Model
-from chatmd_jupyter.engine.typed_answer import asking_again, unfinished
-from chatmd_jupyter.engine.window import require_fit
+from chatmd_jupyter.engine.answering.typed_answer import asking_again, unfinished
+from chatmd_jupyter.engine.preparing.window import require_fit
 from chatmd_jupyter.errors import ChatError, Forbidden, InvalidAnswer, ProviderError, ProviderFault
 from chatmd_jupyter.messages import Finished, Message, Notice, Status, Text, TextDelta, ThinkingDelta, Usage
 from chatmd_jupyter.providers import PassingError, prices

@@ -17,8 +17,8 @@ from chatmd_jupyter.engine.conversation import Conversation
 from chatmd_jupyter.engine.host import Host
 from chatmd_jupyter.engine.job import Job
 from chatmd_jupyter.engine.options import Options
-from chatmd_jupyter.engine.prepare import Prepared
-from chatmd_jupyter.engine.settings import chooser
+from chatmd_jupyter.engine.preparing.prepare import Prepared
+from chatmd_jupyter.engine.preparing.settings import chooser
 from chatmd_jupyter.engine.store import MemoryStore, Store
 from chatmd_jupyter.errors import ChatError
 from chatmd_jupyter.messages import Image, Message, Part, Pdf, Request, Text

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from chatmd_jupyter.document.model import Block
 from chatmd_jupyter.document.record import now
 from chatmd_jupyter.engine import recording
-from chatmd_jupyter.engine.prepare import as_recorded
+from chatmd_jupyter.engine.preparing.prepare import as_recorded
 from chatmd_jupyter.errors import ChatError
 from chatmd_jupyter.rows.attempt import Attempt, verdict
 from chatmd_jupyter.rows.journal import Answer, Journal

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from functools import reduce
 from typing import Any
 
-from chatmd_jupyter.engine.typed_answer import unfinished
+from chatmd_jupyter.engine.answering.typed_answer import unfinished
 from chatmd_jupyter.errors import ChatError, InvalidAnswer
 from chatmd_jupyter.typed.schema import Schema
 

@@ -12,14 +12,14 @@ from chatmd_jupyter.document.calls import pending_call, result_block
 from chatmd_jupyter.document.model import Block
 from chatmd_jupyter.document.native import with_native
 from chatmd_jupyter.document.record import now
-from chatmd_jupyter.engine import window
+from chatmd_jupyter.engine.answering.step import Step
+from chatmd_jupyter.engine.answering.typed_answer import Objection, TypedAnswer
 from chatmd_jupyter.engine.continuation import continued_text
 from chatmd_jupyter.engine.events import Started, StepEnded, ToolEnded, ToolStarted, TurnEvent
 from chatmd_jupyter.engine.job import Job, Stopped
-from chatmd_jupyter.engine.prepare import Prepared
+from chatmd_jupyter.engine.preparing import window
+from chatmd_jupyter.engine.preparing.prepare import Prepared
 from chatmd_jupyter.engine.reply import Reply
-from chatmd_jupyter.engine.step import Step
-from chatmd_jupyter.engine.typed_answer import Objection, TypedAnswer
 from chatmd_jupyter.errors import ChatError, ProviderError
 from chatmd_jupyter.messages import (
     Finished,

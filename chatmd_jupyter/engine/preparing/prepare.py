@@ -21,10 +21,10 @@ from chatmd_jupyter.document.turns import ASIDE_ROLES, OpenTurn, turn_start
 from chatmd_jupyter.engine import recording
 from chatmd_jupyter.engine.host import Host
 from chatmd_jupyter.engine.options import Options
+from chatmd_jupyter.engine.preparing.settings import chooser, settled
+from chatmd_jupyter.engine.preparing.window import require_fit
 from chatmd_jupyter.engine.requesting import ask_model
-from chatmd_jupyter.engine.settings import chooser, settled
 from chatmd_jupyter.engine.store import Home
-from chatmd_jupyter.engine.window import require_fit
 from chatmd_jupyter.errors import ChatError, ProviderError
 from chatmd_jupyter.messages import Message, ProviderEvent, Request
 from chatmd_jupyter.providers.replay import replay

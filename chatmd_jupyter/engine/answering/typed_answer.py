@@ -4,8 +4,8 @@ import asyncio
 from dataclasses import dataclass, replace
 from typing import Any
 
+from chatmd_jupyter.engine.answering.step import Step
 from chatmd_jupyter.engine.reply import Reply
-from chatmd_jupyter.engine.step import Step
 from chatmd_jupyter.errors import InvalidAnswer
 from chatmd_jupyter.messages import Message, Text
 from chatmd_jupyter.typed.schema import Schema

@@ -12,7 +12,7 @@ from chatmd_jupyter.document.turns import OpenTurn
 from chatmd_jupyter.engine.host import Host
 from chatmd_jupyter.engine.job import Job
 from chatmd_jupyter.engine.options import Options
-from chatmd_jupyter.engine.settings import chooser, settled
+from chatmd_jupyter.engine.preparing.settings import chooser, settled
 from chatmd_jupyter.errors import ChatError
 
 

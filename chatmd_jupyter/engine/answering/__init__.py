@@ -1,0 +1,1 @@
+"""A turn while it is answered: its requests, its tool steps and its blocks."""
