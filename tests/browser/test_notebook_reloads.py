@@ -32,6 +32,7 @@ def test_a_closed_chat_stays_closed_and_an_open_one_comes_back(lab, server):
     assert not [error for error in errors if "observe" in error]
 
 
+@pytest.mark.own_page
 def test_unsaved_text_waits_for_the_users_word_and_discarding_takes_nothing_newer(lab, server):
     chat = ChatNotebook.open(lab, "# %% user\nSaved\n")
     lab.until(lambda: f"chatmd:{lab.path(chat.name)}" in workspace(lab))

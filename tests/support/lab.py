@@ -17,9 +17,9 @@ from playwright.sync_api import Page, expect
 
 QUIET = {"@jupyterlab/apputils-extension/notification": {"fetchNews": "false", "checkForUpdates": False}}
 _CLEAR = """async () => {
-  for (const widget of [...jupyterapp.shell.widgets('main')]) {
-    widget.dispose();
-  }
+  const open = [...jupyterapp.shell.widgets('main')];
+  await jupyterapp.commands.execute('launcher:create', { cwd: '' });
+  open.forEach(widget => widget.dispose());
   await jupyterapp.commands.execute('apputils:dismiss-notification');
 }"""
 
@@ -136,9 +136,8 @@ class Lab:
         expect(self.page.locator("#jupyterlab-splash")).to_have_count(0)
 
     def take_over(self):
-        """Go on in a page that another test has cleared."""
-        self.page.locator(".jp-Launcher").wait_for()
-        self.page.bring_to_front()
+        """Go on in a page that another test has used."""
+        self.clear()  # Again, for what that test was still opening.
         self.command("filebrowser:go-to-path", path=f"/{self.folder.name}")
 
     def clear(self):
