@@ -18,7 +18,7 @@ test: .venv/tools chromium
 	cd labextension && npm test
 	"$(BIN)/pytest" -n 2 --dist worksteal $(ARGS)
 
-test-install: .venv/tools chromium
+test-install: .venv/tools chromium .cache/colab
 	"$(BIN)/pytest" -m install $(ARGS)
 
 lint: .venv/tools
@@ -34,6 +34,12 @@ bench: .venv/tools chromium
 chromium: .venv/tools
 	@test -n "$$CHROMIUM" || command -v chromium-headless-shell || command -v chromium || command -v chromium-browser \
 		|| $(if $(AS_ROOT),(apt-get update -qq && apt-get install -y -qq chromium-headless-shell) ||) "$(BIN)/playwright" install chromium
+
+.cache/llama: PROGRAMS := llama.cpp
+.cache/colab: PROGRAMS := python=3.13 uv
+.cache/postgres: PROGRAMS := postgresql
+.cache/llama .cache/colab .cache/postgres:
+	micromamba create --quiet -y -p "$(CURDIR)/$@" -c conda-forge $(PROGRAMS)
 
 .venv/pip:
 	@$(PYTHON) -c 'import sys; sys.exit("Python 3.11 or later is needed: make PYTHON=python3.12" if sys.version_info < (3, 11) else 0)'

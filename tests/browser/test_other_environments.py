@@ -30,7 +30,7 @@ TOOL = 'def look() -> str:\n    "Look."\n    return "looked"'
 
 
 def uv(*arguments):
-    assert (TOOLS / "uv").exists(), "Run: micromamba create -y -p .cache/colab -c conda-forge python=3.13 uv"
+    assert (TOOLS / "uv").exists(), "Run: make .cache/colab"
     return run(TOOLS / "uv", *arguments, "--cache-dir", TOOLS.parent / "uv-cache")
 
 
