@@ -13,6 +13,7 @@ from chatmd_jupyter.storage.finding import chats_under
 
 STALE = "this reply is stale: a block or an attached file above it has changed since. Ask again to renew it."
 NO_MARKER = "no line is a marker, so nothing would be sent. Put `# %% user` on a line above the question."
+_CONVERTIBLE = (".ipynb", ".jsonl", ".json", ".zip")
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -50,6 +51,8 @@ def _failed(error: Exception) -> int:
 
 
 def _findings(path: Path) -> list[FormatWarning]:
+    if path.suffix.lower() in _CONVERTIBLE and path.exists():
+        raise ChatError(f"{path} was not checked: this command takes .chat.md files. chatmd convert makes one of it.")
     doc = read(path)
     # A recording holds many conversations, and a reply there did not answer those above its own.
     outdated = [] if is_recording(doc) else stale(doc, path.parent)

@@ -2,15 +2,19 @@
 
 import argparse
 import os
+import shlex
 import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
+from chatmd_jupyter.apply import backups
 from chatmd_jupyter.control_codes import printable
 from chatmd_jupyter.convert.files import READ, WRITTEN, convert_file
 from chatmd_jupyter.convert.imports.export_file import is_export
 from chatmd_jupyter.errors import ChatError
+from chatmd_jupyter.storage.atomic import write_atomically
 from chatmd_jupyter.storage.finding import chats_under
 
 _FORMS = {"md": ".chat.md", "ipynb": ".ipynb", "html": ".html"}
@@ -38,18 +42,20 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--to", choices=_FORMS, help="md, ipynb or html, for a folder; by default ipynb from a chat, and otherwise md"
     )
-    parser.add_argument("-f", "--force", action="store_true", help="overwrite what exists, but never for an export")
+    parser.add_argument(
+        "-f", "--force", action="store_true", help="overwrite what exists, except in importing to a folder"
+    )
 
 
 def run(args: argparse.Namespace) -> int:
     (first, *others), target = args.sources, Path(args.target)
     is_named_a_folder = args.target.endswith(("/", os.sep))
     is_named_a_file = target.suffix.lower() in WRITTEN and not is_named_a_folder
-    is_one = not (others or first.is_dir() or is_export(first))
+    is_one = not (others or first.is_dir()) and ((is_named_a_file and not target.is_dir()) or not is_export(first))
     if is_one and (is_named_a_file or not (args.to or is_named_a_folder or target.is_dir())):
         if args.to and target.suffix.lower() != f".{args.to}":
             raise ChatError(f"{target} does not end in .{args.to}. Leave out --to, or name a folder.")
-        convert_file(first, target, _say, force=args.force)
+        convert_file(first, target, _say, force=args.force, write=partial(_write, first))
         return 0
     if not target.is_dir() and (is_named_a_file or target.exists()):
         raise ChatError(f"{target} names a file, and this makes several. End the command with a folder for them.")
@@ -112,8 +118,26 @@ def _convert(job: _Job, form: str | None, force: bool, taken: dict[str, str]) ->
         raise ChatError(f"{source} does not exist. Check its name and the working folder.")
     if source.suffix.lower() in READ:
         job.folder.mkdir(parents=True, exist_ok=True)
-    convert_file(source, target, lambda said: _say(_about(source, said)), force=force)
+    convert_file(source, target, lambda said: _say(_about(source, said)), force=force, write=partial(_write, source))
     taken[real] = f"was just made from {source}"
+
+
+def _write(source: Path, target: Path, data: bytes) -> None:
+    """A chat or a notebook that is overwritten is kept, and a page can be made again."""
+    if target.suffix.lower() == ".html" or not target.is_file():
+        write_atomically(target, data)
+        return
+    try:
+        if (before := target.read_bytes()) == data:
+            return
+        backups.replace(target, before, data)
+    except OSError:
+        write_atomically(target, data)
+        _say(f"{target} was overwritten, and no copy of it could be kept.")
+        return
+    if source.suffix.lower() == target.suffix.lower():
+        undo = f"chatmd proofread --undo {shlex.quote(str(target))}"
+        _say(f"{target} is now a copy of {source}. To take that back: {undo}")
 
 
 def _import(job: _Job, form: str | None) -> bool:

@@ -62,10 +62,11 @@ def run(args: argparse.Namespace) -> int:
         elif is_whole:
             _require_free(args)
             _write(table, target, asking)
+        stopped = tally.stopped and tally.stopped.replace("Raise max_cost", "Raise --max-cost")
         said = [
             *table.remarks,
             *tally.notices,
-            *remarks(tally.stopped, tally.rows - tally.done, asking.estimate, tally.model),
+            *remarks(stopped, tally.rows - tally.done, asking.estimate, tally.model),
         ]
         if tally.errors and is_whole:
             failed = ((at, cells[-1]) for at, cells in enumerate(_added(asking), 1) if cells[-1])

@@ -1,24 +1,33 @@
 """Reads a chat, a notebook or a log of Claude Code, and writes a chat, a notebook or a web page."""
 
-import json
 import os
+from collections.abc import Callable
 from pathlib import Path
 
 from chatmd_jupyter.context.relinking import moved
-from chatmd_jupyter.document.lines import BOM, well_formed
+from chatmd_jupyter.convert.imports.export_file import is_export
+from chatmd_jupyter.document.lines import well_formed
 from chatmd_jupyter.document.model import Document
 from chatmd_jupyter.document.results import Warn
-from chatmd_jupyter.document.text import decode, encode, read, read_bytes
+from chatmd_jupyter.document.text import encode, read
 from chatmd_jupyter.errors import ChatError
 from chatmd_jupyter.storage.assets import fetch_missing
-from chatmd_jupyter.storage.atomic import write_atomically
+from chatmd_jupyter.storage.atomic import remove_leftovers, write_atomically
+from chatmd_jupyter.storage.lock import turn_lock
 
 READ = (".md", ".ipynb", ".jsonl")
 WRITTEN = (".md", ".ipynb", ".html")
 
 
-def convert_file(source: Path, target: Path, warn: Warn, *, force: bool = False) -> None:
-    """The names' endings say what each is."""
+def convert_file(
+    source: Path,
+    target: Path,
+    warn: Warn,
+    *,
+    force: bool = False,
+    write: Callable[[Path, bytes], None] = write_atomically,
+) -> None:
+    """The names' endings say what each is, but an export is told by its content."""
     _check(source, target, force)
     if target.suffix.lower() == ".html":
         from chatmd_jupyter.convert.handout import to_html
@@ -27,14 +36,18 @@ def convert_file(source: Path, target: Path, warn: Warn, *, force: bool = False)
         data = well_formed(to_html(_read(source, None, warn), source.parent, title, warn)).encode()
     else:
         doc = _read(source, target.parent, warn)
-        if source.suffix.lower() != ".jsonl":  # A log's paths start from wherever its program ran.
+        # Another program's paths start from wherever it ran.
+        if source.suffix.lower() != ".jsonl" and not is_export(source):
             doc = doc.with_blocks(moved(doc.blocks, source.parent, target.parent, warn))
         data = encode(doc) if target.suffix.lower() == ".md" else _notebook_bytes(doc, target.parent)
-    write_atomically(target, data)
+    with turn_lock(target):
+        _require_free(source, target, force)
+        remove_leftovers(target)
+        write(target, data)
 
 
 def _check(source: Path, target: Path, force: bool) -> None:
-    if source.suffix.lower() not in READ:
+    if source.suffix.lower() not in READ and not is_export(source):
         if not source.exists():
             raise ChatError(f"{source} does not exist. Check its name and the working folder.")
         raise ChatError(
@@ -49,11 +62,25 @@ def _check(source: Path, target: Path, force: bool) -> None:
         raise ChatError(f"{target} is a folder. Name a file.")
     if source.exists() and target.exists() and source.samefile(target):
         raise ChatError(f"{source} and {target} are the same file. Choose another name for the output.")
-    if os.path.lexists(target) and not force:
-        raise ChatError(f"{target} exists. Add --force to overwrite it.")
+    _require_free(source, target, force)
+
+
+def _require_free(source: Path, target: Path, force: bool) -> None:
+    if force or not os.path.lexists(target):
+        return
+    if source.suffix.lower() == target.suffix.lower():
+        raise ChatError(
+            f"{target} exists. To convert both files, end the command with a folder for them. "
+            f"--force would replace it with a copy of {source}."
+        )
+    raise ChatError(f"{target} exists. Add --force to overwrite it.")
 
 
 def _read(source: Path, assets_folder: Path | None, warn: Warn) -> Document:
+    if is_export(source):
+        from chatmd_jupyter.convert.imports.exports import only_chat
+
+        return only_chat(source, assets_folder, warn)
     match source.suffix.lower():
         case ".ipynb":
             return _read_notebook(source, assets_folder, warn)
@@ -79,20 +106,11 @@ def _read_log(source: Path, assets_folder: Path | None, warn: Warn) -> Document:
 
 
 def _read_notebook(source: Path, assets_folder: Path | None, warn: Warn) -> Document:
-    import nbformat
-
     from chatmd_jupyter.convert.notebooks import from_notebook
+    from chatmd_jupyter.convert.notebooks.opening import opened_notebook
 
-    text, _ = decode(read_bytes(source), str(source))
-    try:
-        notebook = json.loads(text.removeprefix(BOM))
-        if notebook["nbformat"] < 4:
-            notebook = nbformat.reads(json.dumps(notebook), 4)
+    with opened_notebook(source) as notebook:
         return from_notebook(notebook, assets_folder, warn, source.parent, every_thread=assets_folder is None)
-    except json.JSONDecodeError as error:
-        raise ChatError(f"{source}, line {error.lineno}: this is not a notebook's JSON ({error.msg}).") from None
-    except (LookupError, TypeError, AttributeError, ValueError, SyntaxError, RecursionError, nbformat.ValidationError):
-        raise ChatError(f"{source} is not a valid notebook. Open it in Jupyter and save it again.") from None
 
 
 def _notebook_bytes(doc: Document, folder: Path) -> bytes:

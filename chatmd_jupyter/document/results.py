@@ -45,13 +45,13 @@ def result_text(text: str) -> str:
     """Without its wrapping."""
     start, end = text.find(_START), text.rfind(_END)
     if start >= 0:
-        return text[start + len(_START) : end if end > start else None].strip()
+        text = text[start + len(_START) : end if end > start else None].strip()
     return text[named.end() :] if (named := _ID.match(text)) else text
 
 
 def result_id(text: str) -> str:
-    """The call that a result of VS Code's says that it answers, if it does."""
-    return named[1].strip() if (named := _ID.match(text)) else ""
+    """The call that a result of VS Code's says that it answers, if it does, before its wrapping or just inside."""
+    return named[1].strip() if (named := _ID.match(text.lstrip().removeprefix(_START))) else ""
 
 
 def asset_part(

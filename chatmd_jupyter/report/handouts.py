@@ -10,6 +10,7 @@ from urllib.parse import quote
 
 from chatmd_jupyter.convert.handout import to_html
 from chatmd_jupyter.errors import ChatError
+from chatmd_jupyter.report.outputs import is_as_written, require_replaceable, write_page
 from chatmd_jupyter.report.reading import Reading, real
 from chatmd_jupyter.report.survey import Row
 from chatmd_jupyter.report.wording import one_line
@@ -24,10 +25,12 @@ _EMBEDDED = re.compile(r";base64,[A-Za-z0-9+/=]+")
 class HandOuts:
     """Those of the chats under `root`, for the report at `page`."""
 
-    def __init__(self, page: Path, root: Path) -> None:
+    def __init__(self, page: Path, root: Path, chats: Iterable[Path], force: bool) -> None:
         self.folder, self._root = page.with_name(f"{page.stem}_files"), real(root)
         if self.folder.is_symlink() or self.folder.is_file():
             raise ChatError(f"{self.folder} is in the way of the hand-outs. Rename it, or name another page.")
+        for chat in () if force else chats:
+            require_replaceable(self.folder / _name(chat.relative_to(root).as_posix()))
 
     def write(self, row: Row, path: Path, reading: Reading) -> Row:
         document = reading.document()
@@ -40,14 +43,14 @@ class HandOuts:
         self.folder.mkdir(exist_ok=True)
         # Whatever has its name, a link too, is replaced and not written through.
         (target := self.folder / _name(row.file)).unlink(missing_ok=True)
-        target.write_bytes(page.encode())
+        write_page(target, page)
         return replace(row, link=quote(os.fsencode(f"{self.folder.name}/{target.name}")))
 
     def remove_others(self, rows: Iterable[Row]) -> None:
-        """Those that an earlier run made of chats that are now gone or broken."""
+        """Those that an earlier run made of chats that are now gone or broken, unless they were edited."""
         current = {_name(row.file) for row in rows if row.link}
         for path in self.folder.glob("*.html"):
-            if _OURS.fullmatch(path.name) and path.name not in current:
+            if _OURS.fullmatch(path.name) and path.name not in current and is_as_written(path):
                 path.unlink()
 
     def _leads_out(self, folder: Path) -> bool:

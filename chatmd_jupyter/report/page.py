@@ -11,7 +11,6 @@ from chatmd_jupyter.report.survey import Row, total_of
 from chatmd_jupyter.report.tally import Tally
 
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'; base-uri 'none'; form-action 'none'"
-_MARK = '<meta name="generator" content="chatmd report">'
 
 
 def to_page(rows: Sequence[Row], title: str, original: str | None) -> str:
@@ -24,7 +23,7 @@ def to_page(rows: Sequence[Row], title: str, original: str | None) -> str:
 <html lang="en">
 <head>
 <meta charset="utf-8">
-{_MARK}
+<meta name="generator" content="chatmd report">
 <meta http-equiv="Content-Security-Policy" content="{_POLICY}">
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <title>{title}</title>
@@ -44,11 +43,6 @@ def to_page(rows: Sequence[Row], title: str, original: str | None) -> str:
 </body>
 </html>
 """
-
-
-def is_ours(start: str) -> bool:
-    """Whether a file that starts so is an earlier report."""
-    return _MARK in start
 
 
 def _groups(rows: Sequence[Row], headings: Sequence[str]) -> Iterator[str]:

@@ -1,6 +1,5 @@
 """Reads the files of a report. They are other people's: nothing is written beside them, and no link is followed out."""
 
-import json
 import os
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field
@@ -10,9 +9,10 @@ from typing import Any
 from chatmd_jupyter.context.instructions import system_prompt, with_system_first
 from chatmd_jupyter.convert.notebooks import from_notebook
 from chatmd_jupyter.convert.notebooks.block_cells import has_block_cells
+from chatmd_jupyter.convert.notebooks.opening import opened_notebook
 from chatmd_jupyter.document.lines import BLANKS, BOM, with_lf
 from chatmd_jupyter.document.model import Document
-from chatmd_jupyter.document.text import decode, read, read_bytes
+from chatmd_jupyter.document.text import read
 from chatmd_jupyter.engine.recording import is_recording
 from chatmd_jupyter.errors import ChatError
 from chatmd_jupyter.report.notebooks import asked_in, of_turns
@@ -67,18 +67,10 @@ def _of_document(document: Document) -> Reading:
 
 
 def _read_notebook(path: Path, listed: Collection[Path]) -> tuple[Reading, bool]:
-    text, _ = decode(read_bytes(path), str(path))
-    try:
-        notebook = json.loads(text.removeprefix(BOM))
-        if "worksheets" in notebook:  # Before nbformat 4, and so before `%%chat`.
-            notebook = {"cells": []}
+    with opened_notebook(path) as notebook:
         if has_block_cells(notebook):
             return _of_document(from_notebook(notebook)), True
         return _of_magic_notebook(notebook, path.parent, listed)
-    except json.JSONDecodeError as error:
-        raise ChatError(f"{path}, line {error.lineno}: this is not a notebook's JSON ({error.msg}).") from None
-    except (LookupError, TypeError, AttributeError, ValueError, SyntaxError, RecursionError):
-        raise ChatError(f"{path} is not a valid notebook. Open it in Jupyter and save it again.") from None
 
 
 def _of_magic_notebook(notebook: Any, folder: Path, listed: Collection[Path]) -> tuple[Reading, bool]:

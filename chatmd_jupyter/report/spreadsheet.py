@@ -23,11 +23,6 @@ def to_csv(rows: Sequence[Row]) -> str:
     return text.getvalue()
 
 
-def is_ours(start: str) -> bool:
-    """Whether a file that starts so is an earlier report. One that has gained a column, such as marks, is not."""
-    return start.splitlines()[:1] == [",".join(COLUMNS)]
-
-
 def _cells(row: Row) -> dict[str, object]:
     cells: dict[str, object] = {"file": wording.one_line(row.file), "folder": wording.one_line(row.folder)}
     cells |= {"system_prompt": wording.verdict(row.differs), "notes": wording.remarks(row)}

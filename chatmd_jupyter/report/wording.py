@@ -21,7 +21,7 @@ def headings(rows: Sequence[Row]) -> list[str]:
 
 def figures(tally: Tally, differs: bool | None = None) -> dict[str, str]:
     counts = (tally.turns, tally.live, tally.recorded, tally.other, tally.input_tokens, tally.output_tokens)
-    cost = "unknown" if tally.dollars is None else price(tally.dollars) + "+" * bool(tally.unpriced)
+    cost = "unknown" if tally.dollars is None else _price(tally.dollars) + "+" * bool(tally.unpriced)
     days = dict.fromkeys(time.date().isoformat() for time in (tally.first, tally.last) if time)
     numbers = [*(_UNKNOWN if count is None else f"{count:,}" for count in counts), cost]
     return dict(zip(NUMBERS, numbers, strict=True)) | {DATES: " to ".join(days) or _UNKNOWN, SYSTEM: verdict(differs)}
@@ -60,6 +60,11 @@ def summary(rows: Sequence[Row]) -> str:
 def one_line(text: str) -> str:
     """A name can neither steer a terminal nor pose as a further row."""
     return visible(text).replace("\n", "\\n").replace("\t", "\\t")
+
+
+def _price(dollars: float) -> str:
+    """Always with four places, so that a column of them lines up."""
+    return price(dollars) if 0 < dollars < 0.1 else f"${dollars:.4f}"
 
 
 def _counted(count: int, one: str, several: str) -> str:

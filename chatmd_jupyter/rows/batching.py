@@ -16,7 +16,6 @@ from chatmd_jupyter.rows.journal import Answer
 from chatmd_jupyter.rows.plan import Row
 from chatmd_jupyter.rows.run import Run
 from chatmd_jupyter.spending import ledger
-from chatmd_jupyter.spending.allowance import reached
 
 SHARE_OF_PRICE = 0.5
 _FIRST_POLL, _LAST_POLL = 0.2, 60.0
@@ -91,7 +90,7 @@ class Batching:
             most *= SHARE_OF_PRICE if await allowance.rates(row.tokens) else 1
             if cap and (room := room - most) < 0:
                 if not lines and not under_way(run):
-                    run.stop(reached(cap))
+                    run.stop(allowance.reached(cap))
                 break
             if lines and (len(lines) == most_requests or size + len(line) > MOST_BYTES):
                 await self._submit(lines, dollars)

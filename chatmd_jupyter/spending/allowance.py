@@ -91,7 +91,7 @@ class Allowance:
                     self._flying.append(found)
                     return found
                 if is_alone:
-                    raise reached(found)
+                    raise self.reached(found)
                 await self._landed.wait()
 
     def settle(self, grant: Grant, usage: Usage | None, cost: float | None) -> None:
@@ -122,7 +122,7 @@ class Allowance:
 
         def most(_: Spent, day: Spent) -> Charge:
             if self.day and dollars > self.left_today(day) + 1e-9:
-                raise reached(self.day)
+                raise self.reached(self.day)
             return Charge(self.model.label, 0, 0, dollars)
 
         return (await asyncio.to_thread(ledger.reserve, self.account, most))[0] if self.day else None
@@ -177,9 +177,10 @@ class Allowance:
         unpriced_dollars = day.unpriced_tokens / TOKENS_A_DOLLAR if None in self._rates.values() else 0
         return self.day.dollars - day.dollars - unpriced_dollars if self.day else math.inf
 
-
-def reached(cap: Cap) -> CapReached:
-    return CapReached(f"The next request would pass {cap.name} of {price(cap.dollars)}. {cap.cure}")
+    def reached(self, cap: Cap) -> CapReached:
+        has_passed = cap is not self.day and self.spent > cap.dollars
+        what = f"The {price(self.spent)} spent has passed" if has_passed else "The next request would pass"
+        return CapReached(f"{what} {cap.name} of {price(cap.dollars)}. {cap.cure}")
 
 
 def _dollars(charge: Charge) -> float:

@@ -229,11 +229,47 @@ def test_a_second_run_inside_the_folder_replaces_only_its_own_files(chatmd):
     assert chatmd(*command, "--force")[0] == 0 and "mark" not in marked.read_text()
 
 
+@pytest.mark.parametrize("pattern", ["r.csv", "r.html", "r_files/*"])
+def test_a_note_in_any_file_of_a_report_is_overwritten_only_by_force(chatmd, pattern):
+    write("class/a.chat.md", turn())
+    command = ["report", "class", "--csv", "r.csv", "--html", "r.html"]
+    chatmd(*command)
+    (path,) = Path().glob(pattern)
+    path.write_bytes(path.read_bytes() + b"See me\n")
+    before = files(".")
+    status, _, err = chatmd(*command)
+    assert (status, files(".")) == (1, before) and path.name in err and "--force" in err
+    assert chatmd(*command, "-f")[0] == chatmd(*command)[0] == 0 and b"See me" not in path.read_bytes()
+
+
+def test_an_edited_hand_out_outlasts_its_chat_and_a_comparison_is_remarked_on(chatmd):
+    write("class/a.chat.md", turn(**PAID, compared=[{"model": "big", "kept": True}, {"model": "small", "text": ""}]))
+    replies = [{"steps": [{"thinking": "", "text": "So.", "calls": []}], "record": {"model": name}} for name in "xy"]
+    saved = {"application/vnd.chatmd.reply+json": {"prompt": {"text": "Why?"}, "replies": replies, "kept": 1}}
+    cell = nbformat.v4.new_code_cell("%%chat Why?", outputs=[nbformat.v4.new_output("display_data", saved)])
+    write("class/b.ipynb", nbformat.writes(nbformat.v4.new_notebook(cells=[cell])))
+    chatmd("report", "--html", "class")
+    pages = hand_outs("report.html")
+    assert "Compared with small." in pages["a.chat.md"] and "Compared with x." in pages["b.ipynb"]
+    marked = write(next(Path("report_files").glob("a-*")), pages["a.chat.md"].replace("Because", "Good"))
+    Path("class/a.chat.md").unlink()
+    assert chatmd("report", "class", "--html")[0] == 0 and marked.exists()
+
+
+def test_costs_line_up_and_an_empty_file_logs_nothing(chatmd, caplog):
+    write("class/a.chat.md", turn(**PAID | {"cost": 0.16}))
+    write("class/empty.chat.md", "")
+    write("class/mark.chat.md", "\ufeff")
+    assert "$0.1600" in chatmd("report", "class")[1] and not caplog.records
+    assert chatmd("report", "--csv", "class") == chatmd("report", "class", "--csv")
+
+
 @pytest.mark.parametrize(
     ("words", "cause"),
     [
         ("gone", "not a folder"),
         ("empty", "holds no"),
+        ("--csv r.csv", "Name the folder"),
         ("class --html class/a.chat.md -f", "must end in .html"),
         ("class --csv gone/r.csv", "no folder gone"),
         ("class --html empty", "is a folder"),
@@ -277,3 +313,5 @@ def test_check_takes_folders_and_files_and_goes_on_after_a_broken_one(chatmd):
     status, out, err = chatmd("check", "empty", "class", "b.md")
     assert [line.split(":")[0] for line in out.splitlines()] == ["class/ada/a.chat.md", "class/bob/a.chat.md", "b.md"]
     assert status == 1 and "empty holds no" in err and "0.chat.md is not UTF-8" in err
+    status, out, err = chatmd("check", str(write("a.ipynb", notebook("%%chat Why?"))))
+    assert (status, out) == (1, "") and "takes .chat.md files" in err

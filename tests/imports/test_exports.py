@@ -130,6 +130,47 @@ def test_the_kind_is_told_from_the_content(chatmd, name):
     assert chats() == ["Alone.chat.md", "Plot my notes.chat.md"]
 
 
+def test_one_conversation_can_go_to_a_file_which_a_later_import_knows(chatmd):
+    export = write_json("one.json", chatgpt("Alone", "See [a](a.txt)", "Ho"))
+    Path("out").mkdir()
+    assert chatmd("convert", export, "out/one.chat.md") == chatmd("convert", export, "one.html") == (0, "")
+    assert texts("out/one.chat.md") == ["See [a](a.txt)", "Ho", ""]
+    assert "--force" in chatmd("convert", export, "out/one.chat.md")[1]
+    assert "1 there already" in chatmd("convert", export, "out")[1]
+
+
+def test_chatgpts_markers_quotes_and_early_thinking_keep_their_words(chatmd):
+    markers = {
+        "url\ue202Shop\ue202https://shop.example/(a)": "[Shop](https://shop.example/%28a%29)",
+        "url\ue202Shop\ue202turn0search1": "Shop",
+        'product_entity\ue202["turn0product1", "A kettle"]': "A kettle",
+        'genui\ue202{"math_block_widget": {"content": "E=mc^2"}}': "$$E=mc^2$$",
+        'genui\ue202{"clock": {}}': "",
+        "cite\ue202turn0search1": "",
+    }
+    source = {"start_ix": 9, "metadata": {"title": "Old [1]", "url": "https://old.example"}}
+    talk = chatgpt(
+        "T",
+        message("user", "Why?", targeted_reply="A bit\nof it"),
+        message("tool", "Let me see.", name="a8km123"),
+        message("assistant", "|".join(f"\ue200{marker}\ue201" for marker in markers)),
+        message("assistant", "So【3†source】.", citations=[source]),
+    )
+    assert "citations with no address (2)" in chatmd("convert", write_json("c.json", talk), "out")[1]
+    prompt, reply, _ = read("out/T.chat.md").blocks
+    assert (prompt.text, reply.thinking) == ("> A bit\n> of it\n\nWhy?", "Let me see.")
+    assert reply.text == "|".join(markers.values()) + "\n\nSo ([Old \\[1\\]](https://old.example))."
+
+
+def test_a_sentence_that_claude_cites_in_stays_whole(chatmd):
+    cited = [{"end_index": 9, "details": {"url": "https://sea.example/a"}}, {"details": {}}]
+    pieces = [("Found ", []), ("this fact", cited), (", see.", []), ("Next.", [])]
+    content = [{"type": "text", "text": text, "citations": citations} for text, citations in pieces]
+    talk = {"name": "T", "chat_messages": [said("human", "1", "", text="Hi"), said("assistant", "2", "1", *content)]}
+    assert "citations with no address (1)" in chatmd("convert", write_json("c.json", talk), "out")[1]
+    assert texts("out/T.chat.md")[1] == "Found this fact ([sea.example](https://sea.example/a)), see.\n\nNext."
+
+
 def test_an_unpacked_export_has_its_images_beside_it(chatmd):
     Path("export").mkdir()
     write_json("export/conversations.json", [RICH])
@@ -196,6 +237,7 @@ def test_a_second_run_adds_what_is_new_and_overwrites_no_edit(chatmd):
     status, told = chatmd("convert", export("Two", "Dos"), "out", "--force")
     assert status == 0 and "1 new, 1 extended, 2 beside an earlier copy, 1 there already" in told
     assert "mine.chat.md: the conversation has grown" in told and "Edited (2).chat.md holds all of it" in told
+    assert "Edited.chat.md is left as it is: the export has more, but you changed the file." in told
     assert texts(kept) == texts("out/Edited (2).chat.md") == ["One", "Uno", "Two", "Dos", ""]
     assert b"model=work\r\n" in kept.read_bytes() and b"Dos\r\n" in kept.read_bytes()
     assert (edited.read_text(), cut.read_text()) == (mine, short)
@@ -226,7 +268,7 @@ def test_damage_is_named_and_what_came_before_it_is_kept(chatmd):
     ],
 )
 def test_what_is_no_export_is_refused_and_makes_no_folder(chatmd, source, target, words):
-    write_json("c.json", [CLAUDE])
+    write_json("c.json", [CLAUDE, RICH])
     write_json("other.json", [{"a": 1}])
     write_zip("outer.zip", {"conversations-000.zip": Path(write_zip("other.zip", {"a.json": []})).read_bytes()})
     Path("cut.zip").write_bytes(Path("other.zip").read_bytes()[:40])

@@ -64,6 +64,16 @@ def test_a_forgotten_folder_costs_no_file(chatmd):
     assert (status, "with a folder" in told, Path("c.chat.md").read_text()) == (1, True, "mine")
 
 
+def test_two_chats_with_no_folder_are_named_as_a_slip_which_can_be_taken_back(chatmd):
+    write("a.chat.md")
+    write("b.chat.md", text="mine")
+    status, told = chatmd("convert", "a.chat.md", "b.chat.md")
+    assert status == 1 and "end the command with a folder" in told
+    status, told = chatmd("convert", "a.chat.md", "b.chat.md", "-f")
+    assert status == 0 and Path("b.chat.md").read_text() == Path("a.chat.md").read_text()
+    assert chatmd(*told.partition("back: chatmd")[2].split())[0] == 0 and Path("b.chat.md").read_text() == "mine"
+
+
 @pytest.mark.parametrize("typed", ["chatmd", "chatmd-jupyter", "python -m chatmd_jupyter"])
 def test_each_name_of_the_command_works_and_its_usage_says_that_name(chatmd, typed):
     command = CHATMD if " " in typed else [shutil.which(typed, path=Path(sys.executable).parent)]

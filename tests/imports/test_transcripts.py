@@ -76,6 +76,26 @@ def test_commands_read_as_they_were_typed(chatmd):
     assert blocks[5].record["stop"] == "stopped" and "added for the model (2)" in told
 
 
+def test_a_queued_prompt_is_a_prompt_and_replies_to_the_program_stay_apart(chatmd):
+    def queued(uuid, parent, prompt, mode="prompt"):
+        attachment = {"type": "queued_command", "commandMode": mode, "prompt": prompt}
+        return {"type": "attachment", "uuid": uuid, "parentUuid": parent, "attachment": attachment}
+
+    blocks, told = convert(
+        chatmd,
+        line("1", None, "user", "Go"),
+        line("2", "1", "assistant", "A tag"),
+        line("3", "2", "user", "<task-notification>Done</task-notification>"),
+        line("4", "3", "assistant", "Noted"),
+        queued("5", "4", "Ended", "task-notification"),
+        queued("6", "5", "And this"),
+        line("7", "6", "assistant", "Yes"),
+        queued("8", "7", [{"type": "text", "text": "And that"}]),
+    )
+    assert [block.text for block in blocks] == ["Go", "A tag\n\nNoted", "And this", "Yes", "And that"]
+    assert blocks[2].role == blocks[4].role == "user" and "added for the model (2)" in told
+
+
 def test_ai_cells_become_turns_with_their_replies(chatmd):
     def cell(source, data, metadata=None):
         data = {"text/plain": "<IPython.core.display object>"} | data

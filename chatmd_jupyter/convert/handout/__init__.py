@@ -23,6 +23,7 @@ from chatmd_jupyter.document.results import Warn
 from chatmd_jupyter.document.rich_outputs import SVG
 from chatmd_jupyter.storage import assets
 from chatmd_jupyter.stores.cells.saved import stored_reply
+from chatmd_jupyter.stream_json.models import at
 
 # A second line of defence: even markup that slipped through could run nothing and load nothing.
 _POLICY = (
@@ -110,7 +111,7 @@ def _sections(blocks: Iterable[Block], folder: Path | None) -> Iterator[str]:
             reply.append(block)
             continue
         if reply:
-            yield _reply(stored_reply(reply, folder), folder)
+            yield _reply(stored_reply(reply, folder), _other_replies(reply), folder)
             reply = []
         if block.text:
             yield _section(block, folder)
@@ -158,7 +159,13 @@ def _plain(text: str, *, failed: bool = False) -> str:
     return f'<pre class="{"output failed" if failed else "output"}">\n{escape(as_shown(text).rstrip())}</pre>\n'
 
 
-def _reply(reply: Mapping[str, Any], folder: Path | None) -> str:
+def _other_replies(blocks: Iterable[Block]) -> str:
+    entries = (entry for block in blocks for entry in at(dict(block.record), "compared", list) or ())
+    others = [at(one, "model", str) or "another model" for one in entries if not at(one, "kept", bool)]
+    return f"Compared with {', '.join(others)}. Only the reply that was kept is shown." if others else ""
+
+
+def _reply(reply: Mapping[str, Any], remark: str, folder: Path | None) -> str:
     if not reply["steps"]:
         return ""
     record = reply["record"]
@@ -169,7 +176,7 @@ def _reply(reply: Mapping[str, Any], folder: Path | None) -> str:
         if step["thinking"]:
             parts.append(f"<details><summary>Thinking</summary>\n{prose_html(step['thinking'], folder)}</details>\n")
         parts += prose_html(step["text"], folder), *map(_call, step["calls"])
-    small_print = [*record.get("notices", ()), str(replace(facts, origin=""))]
+    small_print = [*record.get("notices", ()), remark, str(replace(facts, origin=""))]
     parts += (f"<footer>{escape(line)}</footer>\n" for line in small_print if line)
     return "".join([*parts, "</section>\n"])
 

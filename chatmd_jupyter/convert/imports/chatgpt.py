@@ -1,10 +1,9 @@
 """A conversation of ChatGPT's export: a tree of messages, of which the user saw the path to `current_node`."""
 
-import json
 import re
 from collections.abc import Iterator
-from contextlib import suppress
 
+from chatmd_jupyter.convert.imports.references import with_chatgpt_references
 from chatmd_jupyter.convert.imports.talk import (
     ABANDONED,
     UNKNOWN,
@@ -22,8 +21,8 @@ from chatmd_jupyter.messages import Image, Text
 from chatmd_jupyter.stream_json.models import at
 
 _STOPS = {"max_tokens": "length", "interrupted": "stopped"}
-# The page draws these as citations and cards.
-_REFERENCE = re.compile("\ue200[^\ue200\ue201]*+\ue201|【\\d[^【】†]*+†[^【】]*+】|[\ue203\ue204\ue206]")
+# The first reasoning models' thinking is a message of this tool.
+_THINKER = "a8km123"
 _SHOWN_TOOLS = ("python", "canmore")
 _HIDDEN = "messages that were not on screen, such as custom instructions"
 _OTHER_TOOLS = "steps of searching, browsing and other tools"
@@ -57,7 +56,11 @@ def _add(talk: Talk, message: Json, default_model: str, find_image: FindImage) -
         talk.left_out[_HIDDEN] += bool(_words(message).strip()) or kind == "user_editable_context"
     elif role == "user":
         talk.begin(_time(message))
-        talk.ask([*_parts(talk, message, find_image), *_attachments(talk, message, find_image)])
+        quoted = "\n".join(f"> {line}" for line in text_at(message, "metadata.targeted_reply").splitlines())
+        talk.ask([Text(quoted), *_parts(talk, message, find_image), *_attachments(talk, message, find_image)])
+    elif text_at(message, "author.name") == _THINKER:
+        talk.begin(_time(message), text_at(message, "metadata.model_slug") or default_model)
+        talk.think(_words(message))
     elif role == "tool":
         talk.begin(_time(message))
         _add_result(talk, message, find_image)
@@ -82,7 +85,7 @@ def _add_reply(talk: Talk, message: Json, find_image: FindImage) -> None:
         talk.say(fenced(_words(message), text_at(message, "content.language").removeprefix("unknown").strip()))
     elif kind != "reasoning_recap":
         for part in _parts(talk, message, find_image):
-            talk.say(_with_references(part.text, message) if isinstance(part, Text) else part)
+            talk.say(with_chatgpt_references(part.text, message, talk) if isinstance(part, Text) else part)
 
 
 def _add_canvas(talk: Talk, recipient: str, written: str) -> None:
@@ -108,6 +111,7 @@ def _add_result(talk: Talk, message: Json, find_image: FindImage) -> None:
         failed = text_at(message, "metadata.aggregate_result.status").startswith("failed")
         if talk.answer([*([Text(words)] if (words := _words(message)) else []), *images], failed):
             return
+        talk.left_out[_OTHER_TOOLS] += bool(words) and tool.startswith("python")
     elif not images:
         talk.left_out[_OTHER_TOOLS] += 1
     for image in images:
@@ -138,21 +142,6 @@ def _image(talk: Talk, pointer: str, find_image: FindImage) -> Text | Image:
 
 def _file_id(pointer: str) -> str:
     return pointer.rpartition("://")[2]
-
-
-def _with_references(text: str, message: Json) -> str:
-    """Each becomes the Markdown that the export gives for it. A name stays, and a citation of nothing goes."""
-    given = {
-        text_at(one, "matched_text"): text_at(one, "alt") for one in objects_at(message, "metadata.content_references")
-    }
-
-    def written(found: re.Match[str]) -> str:
-        if not given.get(found[0]) and found[0].startswith("\ue200entity\ue202"):
-            with suppress(ValueError, LookupError, TypeError):
-                return str(json.loads(found[0][len("\ue200entity\ue202") : -1])[1])
-        return given.get(found[0], "")
-
-    return _REFERENCE.sub(written, text)
 
 
 def _words(message: Json) -> str:

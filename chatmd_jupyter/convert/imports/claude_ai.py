@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from chatmd_jupyter.convert.imports.references import with_claude_citations
 from chatmd_jupyter.convert.imports.talk import (
     ABANDONED,
     UNKNOWN,
@@ -38,7 +39,7 @@ def read_claude_ai(conversation: Json, find_image: FindImage) -> Talk:
             content = [{"type": "text", "text": text_at(message, "text")}]
         if text_at(message, "sender") == "assistant":
             talk.begin(time, text_at(message, "model") or text_at(conversation, "model") or "claude.ai")
-            _add_reply(talk, content)
+            _add_reply(talk, _with_whole_texts(talk, content))
         else:
             talk.begin(time)
             talk.ask([*(Text(text_at(block, "text")) for block in content), *_files(talk, message, find_image)])
@@ -54,6 +55,22 @@ def _on_screen(messages: list[Json], leaf: str) -> list[Json]:
     if not leaf or leaf not in by_id:
         leaf = max(reversed(by_id), key=lambda key: utc(by_id[key].get("created_at")))
     return [by_id[key] for key in path_to(leaf, parents)]
+
+
+def _with_whole_texts(talk: Talk, content: list[Json]) -> list[Json]:
+    """A cited passage is a block of its own, even in the middle of a sentence."""
+    blocks: list[Json] = []
+    was_cited = False
+    for block in content:
+        is_cited = bool(objects_at(block, "citations"))
+        if text_at(block, "type") != "text":
+            blocks.append(block)
+        elif (is_cited or was_cited) and blocks and text_at(blocks[-1], "type") == "text":
+            blocks[-1]["text"] += with_claude_citations(block, talk)
+        else:
+            blocks.append({"type": "text", "text": with_claude_citations(block, talk)})
+        was_cited = is_cited
+    return blocks
 
 
 def _add_reply(talk: Talk, content: list[Json]) -> None:

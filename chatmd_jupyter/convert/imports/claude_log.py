@@ -34,8 +34,10 @@ class _Command:
 
 @dataclass
 class _Step:
-    text: list[str] = field(default_factory=list)
-    thinking: list[str] = field(default_factory=list)
+    """`text` and `thinking` hold the pieces of each reply. There are several where only the program spoke between."""
+
+    text: list[list[str]] = field(default_factory=lambda: [[]])
+    thinking: list[list[str]] = field(default_factory=lambda: [[]])
     calls: list[ToolCall] = field(default_factory=list)
     record: dict[str, Any] = field(default_factory=dict)
 
@@ -54,6 +56,9 @@ def to_document(source: Source, folder: Path | None) -> tuple[Document, list[str
         if isinstance(message, UserMessage) and message.raw.get("isCompactSummary"):
             log.aside(summary_block(message.text))
             continue
+        if isinstance(message, UserMessage) and not message.parent_tool_use_id and log.open:
+            log.open.text.append([])
+            log.open.thinking.append([])
         for activity in follower.follow(message):
             log.add(activity, follower.model)
     if follower.is_cut and log.open:
@@ -65,6 +70,11 @@ def to_document(source: Source, folder: Path | None) -> tuple[Document, list[str
         )
     left_out = [in_words(log.left_out)] if log.left_out.total() else []
     return Document().with_blocks(log.blocks(folder)), problems + left_out
+
+
+def _joined(replies: list[list[str]]) -> str:
+    texts = [text for pieces in replies if (text := "".join(pieces))]
+    return texts[0] if len(texts) == 1 else "\n\n".join(text.strip("\n") for text in texts)
 
 
 class _Log:
@@ -85,9 +95,9 @@ class _Log:
             case Prompt(parts):
                 self._prompt([Text(as_typed(p.text, self.left_out)) if isinstance(p, Text) else p for p in parts])
             case TextDelta(text):
-                self._step(model).text.append(text)
+                self._step(model).text[-1].append(text)
             case ThinkingDelta(text):
-                self._step(model).thinking.append(text)
+                self._step(model).thinking[-1].append(text)
             case ToolCall():
                 self._step(model).calls.append(activity)
             case ToolResult():
@@ -164,7 +174,7 @@ class _Log:
                 case _Step(text, thinking, calls, record):
                     record = record | {"stop": "tool_use"} if calls and record["stop"] == "end" else record
                     blocks.append(
-                        assistant_block("".join(text), thinking="".join(thinking), calls=calls, record=record)
+                        assistant_block(_joined(text), thinking=_joined(thinking), calls=calls, record=record)
                     )
                     results = (self._results.get(call.id, ToolResult(call.id, _NO_RESULT, True)) for call in calls)
                     blocks += [result_block(result, folder) for result in results]

@@ -2,27 +2,38 @@
 
 import hashlib
 import json
+import math
 import os
 import re
 import unicodedata
-from collections.abc import Iterable
-from contextlib import suppress
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass, field, replace
 from itertools import count
 from pathlib import Path
 from typing import Literal
 
+from chatmd_jupyter.convert.imports.merging import merged
 from chatmd_jupyter.convert.imports.talk import Talk
 from chatmd_jupyter.document.lines import well_formed, with_lf
 from chatmd_jupyter.document.model import Block, Document
-from chatmd_jupyter.document.text import decode, encode, read
+from chatmd_jupyter.document.results import Warn
+from chatmd_jupyter.document.text import decode, encode, loads, read_bytes
 from chatmd_jupyter.errors import ChatError
-from chatmd_jupyter.storage.atomic import write_atomically
+from chatmd_jupyter.storage.atomic import move_into_place, remove_leftovers, staged
 from chatmd_jupyter.storage.finding import chats_under
+from chatmd_jupyter.storage.lock import BusyError, turn_lock
+from chatmd_jupyter.storage.swap import replace_unless_changed
+from chatmd_jupyter.storage.versions import version_of
 
 Outcome = Literal["new", "known", "extended", "beside"]
 
-_ORIGIN = re.compile(r"^imported: (\S+) (\S+) (\S+) (\d{1,9}) (\w+)[ \t]*(?=[\r\n])", re.MULTILINE)
+_ORIGIN = re.compile(
+    r"^imported: (\S+) (\S+) (\S+) (\d{1,9}) (\w+)(?: (\d{1,12}) (\d{1,9}))?[ \t]*(?=[\r\n])", re.MULTILINE
+)
+_CHANGED = "you changed the file"
+# Every new chat is staged under this name, so one look finds what a killed import left.
+_STAGE = ".importing"
 _HEAD_BYTES = 16384
 _NAME_BYTES = 120
 _DEVICES = re.compile(r"(?i:con|prn|aux|nul|com\d|lpt\d)(?= *(?:\.|$))")
@@ -30,60 +41,108 @@ _DEVICES = re.compile(r"(?i:con|prn|aux|nul|com\d|lpt\d)(?= *(?:\.|$))")
 
 @dataclass(frozen=True, order=True)
 class _Copy:
-    """`digest` is of the blocks as they were written."""
+    """`extent` is the time of the last message, and the messages and characters. `digest` is of the written blocks."""
 
-    updated: str
-    size: int
-    digest: str
-    path: Path
+    extent: tuple[str, int, int]
+    images: int
+    digest: str = ""
+    path: Path = field(default_factory=Path)
+
+    @classmethod
+    def of(cls, talk: Talk) -> "_Copy":
+        characters, images = talk.amounts()
+        return cls((talk.updated or "-", talk.size, characters), images)
+
+    def origin(self, talk: Talk) -> str:
+        updated, size, characters = self.extent
+        return f"imported: {talk.source} {_id(talk)} {updated} {size} {self.digest} {characters} {self.images}"
+
+
+class _Kept(Exception):
+    """Why an earlier copy cannot take in what an export adds."""
+
+
+@contextmanager
+def shelf_in(folder: Path, warn: Warn) -> Iterator["Shelf"]:
+    """One import at a time has the folder, and the next one then sees what it wrote."""
+    folder.mkdir(parents=True, exist_ok=True)
+    with ExitStack() as stack:
+        try:
+            stack.enter_context(turn_lock(folder))
+        except BusyError:
+            warn(f"Waiting for another import into {folder} to end.")
+            stack.enter_context(turn_lock(folder, wait=math.inf))
+        remove_leftovers(folder / _STAGE)
+        yield Shelf(folder, warn)
+
+
+def document_of(talk: Talk, folder: Path | None) -> Document:
+    return _first_copy(talk, folder)[0]
 
 
 class Shelf:
-    def __init__(self, folder: Path) -> None:
-        self._folder = folder
+    def __init__(self, folder: Path, warn: Warn) -> None:
+        self._folder, self._warn = folder, warn
         self._copies: dict[tuple[str, str], _Copy] = {}
         self._names = {_folded(path.name) for path in folder.iterdir()}
         for path in chats_under(folder, [".md"]):
             if found := _origin_in(path):
-                key, copy = (found[1], found[2]), _Copy(found[3], int(found[4]), found[5], path)
-                self._copies[key] = max(copy, self._copies.get(key, copy))
+                source, name, updated, size, digest, characters, images = found.groups("0")
+                copy = _Copy((updated, int(size), int(characters)), int(images), digest, path)
+                self._copies[source, name] = max(copy, self._copies.get((source, name), copy))
 
-    def put(self, talk: Talk) -> tuple[Outcome, Path, Path | None]:
-        """What was done, the conversation's file, and the earlier one that this stands beside."""
-        key, updated = (talk.source, _id(talk)), talk.updated or "-"
-        earlier = self._copies.get(key)
-        if earlier and (updated, talk.size) <= (earlier.updated, earlier.size):
-            return "known", earlier.path, None
-        blocks = talk.blocks(self._folder)
-        digest = _digest(blocks)
-        if earlier and digest == earlier.digest:
-            return "known", earlier.path, None
-        origin = f"imported: {' '.join(key)} {updated} {talk.size} {digest}"
-        outcome: Outcome = "beside" if earlier else "new"
-        if earlier and self._extend(earlier, talk, blocks, origin):
-            outcome, path = "extended", earlier.path
-        else:
-            title = _title(talk)
-            lines = [f"title: {json.dumps(title, ensure_ascii=False)}", talk.date and f"date: {talk.date}", origin]
-            preamble = "\n".join(["---", *filter(None, lines), "---\n"])
-            write_atomically(path := self._free_path(title), encode(Document(preamble).with_blocks(_closed(blocks))))
-        self._copies[key] = _Copy(updated, talk.size, digest, path)
-        return outcome, path, earlier.path if earlier and outcome == "beside" else None
-
-    def _extend(self, earlier: _Copy, talk: Talk, blocks: list[Block], origin: str) -> bool:
-        """Only a file whose blocks are still those of the import, and all part of the longer conversation."""
+    def put(self, talk: Talk) -> Outcome:
+        if (earlier := self._copies.get((talk.source, _id(talk)))) is None:
+            self._add(talk)
+            return "new"
+        offered = _Copy.of(talk)
+        # Even an older export may hold an image that the file lacks.
+        if offered.extent <= earlier.extent and not offered.images:
+            return "known"
         try:
-            doc = read(earlier.path)
-            kept = [block for block in doc.blocks if not block.is_empty]
-            is_asking = any(block.is_empty and block.role != "user" for block in doc.blocks)
-            if is_asking or not _digest(kept) == earlier.digest == _digest(blocks[: len(kept)]):
-                return False
-            added = talk.blocks(earlier.path.parent)[len(kept) :]
-            doc = replace(doc, preamble=_ORIGIN.sub(origin, doc.preamble, count=1))
-            write_atomically(earlier.path, encode(doc.with_blocks(_closed([*kept, *added]))))
-        except (ChatError, OSError):
-            return False
-        return True
+            return self._extend(earlier, offered, talk)
+        except _Kept as why:
+            if (offered.extent, offered.images) <= (earlier.extent, earlier.images):
+                return "known"
+            self._warn(f"{earlier.path} is left as it is: the export has more, but {why}.")
+        self._warn(f"{self._add(talk)} holds all of it.")
+        return "beside"
+
+    def _add(self, talk: Talk) -> Path:
+        doc, copy = _first_copy(talk, self._folder)
+        with staged(self._folder / _STAGE, encode(doc)) as written:
+            while not _created(path := self._free_path(_title(talk)), written):
+                pass
+        self._copies[talk.source, _id(talk)] = replace(copy, path=path)
+        return path
+
+    def _extend(self, earlier: _Copy, offered: _Copy, talk: Talk) -> Outcome:
+        """Only a file whose blocks are still those of the import."""
+        path = earlier.path
+        try:
+            version, data = version_of(path), read_bytes(path)
+            doc = loads(*decode(data, str(path)))
+            kept = [block for block in doc.blocks if not (block.is_empty and block.role == "user")]
+            if _digest(kept) != earlier.digest:
+                raise _Kept(_CHANGED)
+            if (blocks := merged(kept, talk.blocks(path.parent))) is None:
+                raise _Kept("the conversation went on in another branch")
+            if (digest := _digest(blocks)) == earlier.digest:
+                return "known"
+            copy = _Copy(max(earlier.extent, offered.extent), max(earlier.images, offered.images), digest, path)
+            doc = replace(doc, preamble=_ORIGIN.sub(copy.origin(talk), doc.preamble, count=1))
+            with turn_lock(path):
+                remove_leftovers(path)
+                if not replace_unless_changed(path, data, encode(doc.with_blocks(_closed(blocks))), version):
+                    raise _Kept(_CHANGED)
+        except (ChatError, OSError) as error:
+            raise _Kept(f"the file cannot be updated ({str(error).rstrip('.')})") from None
+        self._copies[talk.source, _id(talk)] = copy
+        if offered.extent > earlier.extent:
+            self._warn(f"{path}: the conversation has grown, and what is new was added.")
+        else:
+            self._warn(f"{path}: the images that it lacked were added.")
+        return "extended"
 
     def _free_path(self, title: str) -> Path:
         """Distinct also where a file system ignores letter case, or stores an accent apart from its letter."""
@@ -94,6 +153,25 @@ class Shelf:
         name = next(one for one in names if _folded(one) not in self._names and not os.path.lexists(self._folder / one))
         self._names.add(_folded(name))
         return self._folder / name
+
+
+def _first_copy(talk: Talk, folder: Path | None) -> tuple[Document, _Copy]:
+    blocks = talk.blocks(folder)
+    copy = replace(_Copy.of(talk), digest=_digest(blocks))
+    title = json.dumps(_title(talk), ensure_ascii=False)
+    lines = ["---", f"title: {title}", talk.date and f"date: {talk.date}", copy.origin(talk), "---\n"]
+    return Document("\n".join(filter(None, lines))).with_blocks(_closed(blocks)), copy
+
+
+def _created(path: Path, written: Path) -> bool:
+    """False where the name was taken meanwhile, as by another machine, which the lock does not reach."""
+    try:
+        os.link(written, path)
+    except OSError:  # Some file systems have no links.
+        if os.path.lexists(path):
+            return False
+        move_into_place(written, path)
+    return True
 
 
 def _id(talk: Talk) -> str:

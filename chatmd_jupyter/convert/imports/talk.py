@@ -28,6 +28,9 @@ ABANDONED = "messages on abandoned branches"
 UNKNOWN = "content that is neither text nor an image"
 _MISSING = "attached files, and images that the export does not hold"
 _NO_RESULT = (Text("The export does not hold this call's result."),)
+_GAP = rf"\*\(Left out: .*\)\*|{re.escape(_NO_RESULT[0].text)}"
+#: The line in the place of a file or a result that the export does not hold. In a result it is fenced.
+GAP = re.compile(rf"^(?:```\n(?:{_GAP})\n```|{_GAP})$", re.MULTILINE)
 
 
 @dataclass
@@ -62,6 +65,17 @@ class Talk:
         """The first words that the user wrote."""
         parts = (part for item in self._items if not isinstance(item, _Step) for part in item)
         return next((part.text for part in parts if isinstance(part, Text)), "")
+
+    def amounts(self) -> tuple[int, int]:
+        """Its characters, whichever files the export held, and its images."""
+        parts: list[str | Text | Image] = []
+        for item in self._items:
+            if isinstance(item, _Step):
+                parts += *item.thinking, *item.text, *(part for one in item.results.values() for part in one.parts)
+            else:
+                parts += item
+        texts = [part.text if isinstance(part, Text) else part for part in parts if not isinstance(part, Image)]
+        return sum(len(text) for text in texts if not GAP.fullmatch(text)), len(parts) - len(texts)
 
     def begin(self, time: str, model: str = "", stop: str = "end") -> None:
         """A message begins. What is said until the next one is by `model`."""
@@ -105,7 +119,7 @@ class Talk:
         self.left_out[_MISSING] += 1
         return f"*(Left out: {' '.join(name.split()) or 'a file'})*"
 
-    def blocks(self, folder: Path) -> list[Block]:
+    def blocks(self, folder: Path | None) -> list[Block]:
         """No reply block is empty, since that would ask for a reply or a call."""
         blocks: list[Block] = []
         for item in self._items:

@@ -7,7 +7,14 @@ from collections.abc import Sequence
 from chatmd_jupyter.convert.imports.talk import ABANDONED, path_to, text_at
 from chatmd_jupyter.document.cells import as_shown
 from chatmd_jupyter.markdown.fences import fenced
-from chatmd_jupyter.stream_json.models import AssistantMessage, Message, ToolResultBlock, ToolUseBlock, UserMessage
+from chatmd_jupyter.stream_json.models import (
+    AssistantMessage,
+    Message,
+    ToolResultBlock,
+    ToolUseBlock,
+    UserMessage,
+    at,
+)
 
 _SUBAGENTS = "messages of subagents"
 _ADDED = "notes that Claude Code added for the model"
@@ -20,6 +27,7 @@ _COMMAND = re.compile(
 
 def on_screen(messages: Sequence[Message], left_out: Counter[str]) -> Sequence[Message]:
     """The branch that ends in the last message. A log with no tree is all of one branch."""
+    messages = [_queued_prompt(one) or one for one in messages]
     lines = {one.uuid: one for one in messages if one.uuid and "parentUuid" in one.raw}
     spoken = [one for one in lines.values() if isinstance(one, UserMessage | AssistantMessage)]
     main = [one for one in spoken if not one.raw.get("isSidechain")]
@@ -36,6 +44,7 @@ def on_screen(messages: Sequence[Message], left_out: Counter[str]) -> Sequence[M
     left_out[ABANDONED] += sum(one.uuid not in path for one in main)
     left_out[_SUBAGENTS] += len(spoken) - len(main)
     left_out[_ADDED] += sum(one.uuid in path and bool(one.raw.get("isMeta")) for one in main)
+    left_out[_ADDED] += sum(one.uuid in path and one.type == "attachment" for one in lines.values())
     return [one for one in messages if one.uuid in path or one.uuid not in lines]
 
 
@@ -58,6 +67,17 @@ def command_in(text: str) -> tuple[str, str] | None:
     typed = f"! {tags['bash-input']}" if "bash-input" in tags else typed
     printed = "\n".join(value for tag, value in tags.items() if "-std" in tag and value not in ("", "(no content)"))
     return typed, printed and fenced(as_shown(printed))
+
+
+def _queued_prompt(line: Message) -> UserMessage | None:
+    """What the user types while the model is at work is saved as an attachment."""
+    queued = at(line.raw, "attachment", dict) or {}
+    if queued.get("type") != "queued_command" or queued.get("commandMode", "prompt") != "prompt":
+        return None
+    said = {"role": "user", "content": queued.get("prompt")}
+    return UserMessage(
+        line.raw | {"type": "user", "message": said} | ({"isMeta": True} if queued.get("isMeta") else {})
+    )
 
 
 def _parents(lines: dict[str, Message]) -> dict[str, str]:

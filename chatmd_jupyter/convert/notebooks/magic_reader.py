@@ -43,7 +43,10 @@ class _Entry:
 
 
 class _Reader:
-    def __init__(self, folder: Path | None, source: Path | None, newline: str, warn: Warn) -> None:
+    def __init__(
+        self, folder: Path | None, source: Path | None, newline: str, warn: Warn, is_for_reading: bool
+    ) -> None:
+        self._is_for_reading = is_for_reading
         self.entries: list[_Entry] = []
         self.threads = Threads()
         self._folder, self._source, self._newline, self._warn = folder, source, newline, warn
@@ -142,6 +145,12 @@ class _Reader:
 
     def _turn(self, turn: Mapping[str, Any]) -> list[Block]:
         blocks = list(turn_blocks(turn, self._folder))
+        if self._is_for_reading and len(turn["replies"]) > 1 and blocks[1:]:
+            compared = [
+                {"model": (reply.get("record") or {}).get("model"), "kept": at == turn.get("kept", 0)}
+                for at, reply in enumerate(turn["replies"])
+            ]
+            blocks[1] = blocks[1].replace(record={**blocks[1].record, "compared": compared})
         if not self._has_unsent_code:
             return blocks
         # The file sends code that this reply never saw, so its fingerprint would call it stale for no reason.
@@ -170,7 +179,7 @@ def from_magic_notebook(
     nb: Mapping[str, Any], folder: Path | None, warn: Warn, source: Path | None, every_thread: bool
 ) -> Document:
     empty, cells = with_preamble(nb)
-    reader = _Reader(folder, source, newline := newline_of(nb), warn)
+    reader = _Reader(folder, source, newline := newline_of(nb), warn, every_thread)
     for cell, below in zip(cells, [*cells[1:], None], strict=False):
         reader.add(cell, below)
     counting = reader.counting(main := reader.main_thread())

@@ -131,12 +131,12 @@ function read(value: string): unknown {
 
 /** What a tool_execute block says, without its wrapping. Its images are links into the chat's folder. */
 export function readResult(written: string, error: boolean): Result {
-  const id = LEADING_ID.exec(written)?.[1].trim();
+  const id = LEADING_ID.exec(written.replace(/^\s*<tool_result>/, ''))?.[1].trim();
   const body = written.replace(LEADING_ID, '');
   const start = body.indexOf('<tool_result>');
   const end = body.lastIndexOf('</tool_result>');
   const inner = start < 0 || end < start ? body : body.slice(start + '<tool_result>'.length, end);
-  const parts = pieces(inner).map(({ info, text }) => ({ text, image: info === null && IMAGE.exec(text)?.[1] }));
+  const parts = pieces(inner.replace(LEADING_ID, '')).map(({ info, text }) => ({ text, image: info === null && IMAGE.exec(text)?.[1] }));
   const text = parts.flatMap(part => (part.image ? [] : [part.text])).join('\n');
   return { text, images: parts.flatMap(part => part.image || []), error, ...(id && { id }) };
 }
