@@ -99,8 +99,8 @@ def test_a_trial_a_cap_and_a_failure_are_each_carried_on_from(server, capsys):
     flags = ["--choices", "yes,no", "--jobs", "1"]
     assert rows("in.csv", "text\na\nb\nc\nd\n", "--trial", "1", *flags) == 0
     assert "would cost about $0.0400 with chat" in capsys.readouterr().err
-    assert rows("in.csv", None, "--max-cost", "0.015", *flags) == 1
-    told = "2 rows were not asked. The $0.0200 spent has passed this run's cap of $0.0150. Raise --max-cost,"
+    assert rows("in.csv", None, "--max-cost", "0.005", *flags) == 1
+    told = "2 rows were not asked. The $0.0100 spent has passed this run's cap of $0.0050. Raise --max-cost,"
     assert told in capsys.readouterr().err and not Path("out.csv").exists()
     server.say(Fail(400, "No"))
     assert rows("in.csv", None, *flags) == 1 and "Row 3" in capsys.readouterr().err
