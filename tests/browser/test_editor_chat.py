@@ -1,5 +1,7 @@
 """Chatting in JupyterLab's text editor."""
 
+import os
+
 import psutil
 import pytest
 from playwright.sync_api import expect
@@ -129,9 +131,9 @@ def test_failures_questions_and_a_watcher_cost_no_second_request(lab, server, tm
         refused = Command("run", path)
         assert refused.wait() == 1 and "Another program" in refused.err
 
-        (kernel,) = lab.server.api("kernels")
+        assert len(lab.server.api("kernels")) == 1
         children = psutil.Process(lab.server.process.pid).children()
-        next(child for child in children if kernel["id"] in " ".join(child.cmdline())).kill()
+        next(child for child in children if os.getsid(child.pid) == child.pid).kill()
         expect(banner).to_contain_text("kernel stopped")
         reply = lab.until(lambda: read(path).blocks[3:])[0]
         assert (reply.text, reply.record["stop"]) == ("Half", "incomplete")

@@ -23,7 +23,7 @@ KEY = "key-of-the-test-server"
 def llama(tmp_path_factory):
     in_checkout = Path(__file__).parents[2] / ".cache" / "llama" / "bin"
     program = os.environ.get("LLAMA_SERVER") or shutil.which("llama-server") or in_checkout / "llama-server"
-    assert Path(program).exists(), "Run: micromamba create -y -p .cache/llama -c conda-forge llama.cpp"
+    assert Path(program).exists(), "Run: make .cache/llama"
     url, log = f"http://127.0.0.1:{(port := free_port())}", tmp_path_factory.mktemp("llama") / "log"
     options = f"--host 127.0.0.1 --port {port} --ctx-size 1024 --parallel 1 --temp 0 --threads 1 --api-key {KEY}"
     command = [program, "--model", small_gguf(), *options.split()]

@@ -20,7 +20,7 @@ _CLEAR = """async () => {
   const open = [...jupyterapp.shell.widgets('main')];
   await jupyterapp.commands.execute('launcher:create', { cwd: '' });
   open.forEach(widget => widget.dispose());
-  await jupyterapp.commands.execute('apputils:dismiss-notification');
+  document.querySelectorAll('.jp-Notification-Toast-Close').forEach(button => button.click());
 }"""
 
 
@@ -138,6 +138,7 @@ class Lab:
     def take_over(self):
         """Go on in a page that another test has used."""
         self.clear()  # Again, for what that test was still opening.
+        expect(self.page.locator(".jp-toast-message")).to_have_count(0)
         self.command("filebrowser:go-to-path", path=f"/{self.folder.name}")
 
     def clear(self):

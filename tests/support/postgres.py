@@ -15,7 +15,7 @@ _PROGRAMS = os.pathsep.join([str(Path(__file__).parents[2] / ".cache" / "postgre
 class Postgres:
     def __init__(self):
         program = shutil.which("pg_ctl", path=_PROGRAMS)
-        assert program, "micromamba create -y -p .cache/postgres -c conda-forge postgresql"
+        assert program, "Run: make .cache/postgres"
         self.folder, port = Path(tempfile.mkdtemp(prefix="chatmd-postgres-")), free_port()
         self.url = f"postgresql://class@127.0.0.1:{port}/postgres"
         self._program = program
