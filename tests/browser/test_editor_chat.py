@@ -132,7 +132,7 @@ def test_failures_questions_and_a_watcher_cost_no_second_request(lab, server, tm
         assert refused.wait() == 1 and "Another program" in refused.err
 
         assert len(lab.server.api("kernels")) == 1
-        children = psutil.Process(lab.server.process.pid).children()
+        children = psutil.Process(lab.server.process.pid).children(recursive=True)
         next(child for child in children if os.getsid(child.pid) == child.pid).kill()
         expect(banner).to_contain_text("kernel stopped")
         reply = lab.until(lambda: read(path).blocks[3:])[0]
