@@ -9,7 +9,7 @@ from chatmd_jupyter.apply.syntax import breakage
 from chatmd_jupyter.markdown.kinds import gaps
 from chatmd_jupyter.markdown.languages import language_of_path
 
-_ONE_LINE = 200  # A file of one line up to this length is a single value, which any edit replaces.
+_ONE_LINE = 200  # Any edit of one line of code up to this length may replace all of it.
 _GAP_LINES = 3
 
 _WORD = re.compile(r"\w+|[^\w\s]{4,}")
@@ -29,6 +29,8 @@ _COMMENT = re.compile(r"(?:#|//|--|;|%)(?:\s|$)|//|/\*|<!--|\{/\*")
 _DOTS = re.compile(r"\W*(?:\.\.\.|…)\W*|pass")
 _FENCE = re.compile(r"```|~~~")
 _HAS_LISTS = (None, "markdown", "text", "yaml", "csv", "diff")
+_LINE_AN_ITEM = (*_HAS_LISTS, "dotenv", "ini", "properties", "toml")
+_NUMBER = re.compile(r"\d[\w.+-]*")
 
 
 def damage(name: str, old: str, new: str, quoted: bool = False) -> str | None:
@@ -72,7 +74,7 @@ def _loss(old: str, new: str, was: list[str], now: list[str], language: str | No
     # Words, since a change of indent, of wrapping or of one name in each line loses nothing.
     words = Counter(_WORD.findall(old))
     whole, lost = (sum(map(len, some.elements())) for some in (words, words - Counter(_WORD.findall(new))))
-    if 2 * lost > whole and not (len(was) == 1 and len(was[0]) <= _ONE_LINE):
+    if 2 * lost > whole and not _is_one_value(was, now, language):
         lines = f"{len(was):,} {'line' if len(was) == 1 else 'lines'} of text, and would have {len(now):,}"
         return f"would lose {100 * lost // whole}% of its content (it has {lines})"
     parts, pattern = _PARTS.get(language or "", ("functions and classes", _DEFINITION))
@@ -83,6 +85,13 @@ def _loss(old: str, new: str, was: list[str], now: list[str], language: str | No
     if len(after) >= len(before) and 4 * (bodies - Counter(now)).total() <= bodies.total():
         return None
     return f"would keep {kept} of its {len(before)} {parts}" if len(before) > 2 * max(kept, 1) else None
+
+
+def _is_one_value(was: list[str], now: list[str], language: str | None) -> bool:
+    """The one line of a `.gitignore` or a `requirements.txt` is an item of a list. That of a `VERSION` is not."""
+    if len(was) != 1 or len(was[0]) > _ONE_LINE:
+        return False
+    return language not in _LINE_AN_ITEM or _NUMBER.sub("", was[0]) == _NUMBER.sub("", "\n".join(now))
 
 
 def _gap(was: list[str], now: list[str], new: str, language: str | None) -> str | None:

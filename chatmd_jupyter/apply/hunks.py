@@ -33,6 +33,8 @@ class FileEdit:
     hunks: list[Hunk] = field(default_factory=list)
     action: Literal["change", "create", "delete"] = "change"
     moved_from: str | None = None
+    #: Another name on the `---` line than on the `+++` line. Only the files tell whether that is a rename.
+    old_path: str | None = None
     #: What a refusal calls it, where that is not a hunk.
     title: str = ""
 

@@ -105,6 +105,8 @@ class Planner:
 
     def _edit(self, edit: FileEdit) -> None:
         draft = self._draft(edit.path)
+        if edit.old_path and not edit.moved_from and (draft.new is None or not edit.hunks):
+            edit = replace(edit, moved_from=edit.old_path)
         if edit.moved_from or edit.action == "delete":
             refusals.require_no_link(edit.moved_from or edit.path or "", self.folder)
         if edit.moved_from and (source := self._draft(edit.moved_from)) is not draft:
@@ -126,7 +128,7 @@ class Planner:
             draft.new = None
         else:
             with self._about(draft):
-                draft.new = _patched(draft.text, edit)
+                draft.new = patched(draft.text, edit)
 
     def _as_diff(self, block: CodeBlock, draft: Draft) -> bool:
         """`-` and `+` lines in a fence of the file's own language."""
@@ -134,7 +136,7 @@ class Planner:
             with suppress(Refused):
                 edits = unified.read(block.content, block.path)
                 if len(edits) == 1 and edits[0].action == "change":
-                    draft.new = _patched(draft.new, edits[0])
+                    draft.new = patched(draft.new, edits[0])
                     return True
         return False
 
@@ -181,6 +183,8 @@ class Planner:
             if any(map(str.strip, text.bare)) and block.path_guessed:
                 refusals.require_named(block)
                 self.objections.append(f"{draft.name} is there already, and only a comment or a heading names it.")
+            elif loss := _loss_to_a_part(block, text, new):
+                self.objections.append(f"{draft.name} {loss}.")
             self._note(draft, ["the whole text"])
         draft.new = new
 
@@ -191,7 +195,16 @@ class Planner:
         self._written.update((draft.path, part) for part in parts)
 
 
-def _patched(text: FileText, edit: FileEdit) -> FileText:
+def _loss_to_a_part(block: CodeBlock, old: FileText, new: FileText) -> str | None:
+    """The signs, in a file too short for `damage` to see them, that the block is not all of it."""
+    was, now = ({line.strip() for line in text.bare} - {""} for text in (old, new))
+    if was and not was & now and block.kind == Kind.SNIPPET and _SAYS_ADD.search(block.lead):
+        return "would keep none of its lines, though the block is said to be added"
+    is_python = language_of_path(old.name, common_only=True) == "python"
+    return definitions.lost_fields(old.bare, new.bare) if is_python else None
+
+
+def patched(text: FileText, edit: FileEdit) -> FileText:
     splices: list[Splice] = []
     open_end = None
     for number, hunk in enumerate(edit.hunks, 1):

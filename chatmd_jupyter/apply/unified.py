@@ -37,7 +37,7 @@ def read(diff: str, path: str | None) -> list[FileEdit]:
     if len({edit.path for edit in edits}) == 1:
         for edit in edits:
             edit.path = _agreed(edit.path, path)
-    edits = [edit for edit in edits if edit.hunks or edit.action != "change" or edit.moved_from]
+    edits = [edit for edit in edits if edit.hunks or edit.action != "change" or edit.moved_from or edit.old_path]
     if not edits:
         raise Refused(f"The diff has no line that starts with + or -. {_AGAIN}")
     return edits
@@ -58,6 +58,8 @@ def _sections(lines: list[str]) -> list[FileEdit]:
             edit.path, skip, opened = edit.path or name, True, False
             if line.startswith("--- /dev/null") or following.startswith("+++ /dev/null"):
                 edit.action = "create" if line.startswith("--- /dev/null") else "delete"
+            elif (old := _target(f"{line}\n+++ /dev/null")) and name and not name.startswith(old):
+                edit.old_path = old  # `+++ app.py.new` is no new name.
         elif _OPENING.match(line) or (line.startswith("+++ b/") and not opened):
             edits.append(FileEdit(_target(line)))
             opened = not line.startswith("+")

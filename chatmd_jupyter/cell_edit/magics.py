@@ -3,29 +3,50 @@
 import re
 from difflib import SequenceMatcher, get_close_matches
 
-from chatmd_jupyter.cell_edit.syntax import MAGIC, cell_magic, is_python, magic_lines, parsed
+from chatmd_jupyter.cell_edit.syntax import MAGIC, cell_magic, is_plainly_code, is_python, magic_lines, parsed
 
 _WRAPS_A_STATEMENT = re.compile(r"([ \t]*)(%(?:time|timeit|prun)(?: +-[nr] ?\d+| +-\w)* +)(.+)")
 _ANY = {"magic", "magics", "shell"}
 
 
-def with_magics(old: str, new: str, asked: str) -> tuple[str, list[str]]:
-    """`new` with the magics of `old`, and what there is to say. One whose name was `asked` about is the model's."""
+def with_magics(old: str, new: str, asked: str, quoted: bool = False) -> tuple[str, list[str]]:
+    """`new` with the magics of `old`, and what there is to say.
+
+    A magic stays out if its name was `asked` about, if a diff `quoted` it, or if its removal is the whole change.
+    """
+    if not quoted:
+        source, notes = _with_magics(old, new, set(re.findall(r"\w+", asked.lower())))
+        if source.split() != old.split():
+            return source, notes
+    return _with_magics(old, new, _ANY)
+
+
+def _with_magics(old: str, new: str, words: set[str]) -> tuple[str, list[str]]:
     before, lines, notes = old.split("\n"), new.split("\n"), []
-    words = set(re.findall(r"\w+", asked.lower()))
     for at in magic_lines(old) if is_python(old) else [before.index(next(filter(str.strip, before)))]:
         if not (magic := MAGIC.fullmatch(before[at])) or _survives(magic, before, lines):
             continue
         is_meant = words & {*_ANY, *re.findall(r"\w+", magic["command"].lower())}
-        restored = None if is_meant else _restored(magic, at, before, lines)
+        is_outgrown = magic["command"].startswith("%%") and _is_another_kind(old, new)
+        restored = None if is_meant or is_outgrown else _restored(magic, at, before, lines)
         if restored is None or (is_python(old) and parsed("\n".join(lines)) and not parsed("\n".join(restored))):
             notes.append(f"This removes `{magic[0].strip()}`.")
         else:
             lines = restored
-            notes.append(f"The reply left out `{magic[0].strip()}`, which is kept.")
+            wrapping = _WRAPS_A_STATEMENT.fullmatch(magic[0])
+            kept = wrapping[2] if wrapping and magic[0] not in lines else magic[0]
+            notes.append(f"The reply left out `{kept.strip()}`, which is kept.")
     if cell_magic(old) and not cell_magic("\n".join(lines)):  # It works only as the first line.
         lines.sort(key=lambda line: line.strip() != (cell_magic(old) or "").strip())
     return "\n".join(lines), notes
+
+
+def _is_another_kind(old: str, new: str) -> bool:
+    """Whether `new` has a cell magic of its own, or is Python where `old` held another language."""
+    if cell_magic(new):
+        return True
+    is_now_python = is_plainly_code(new) or bool(parsed(new) and magic_lines(new))
+    return is_now_python and not is_python(old) and not is_plainly_code(old.lstrip().partition("\n")[2])
 
 
 def _survives(magic: re.Match[str], before: list[str], lines: list[str]) -> bool:

@@ -19,7 +19,7 @@ from chatmd_jupyter.document.turns import turn_start
 from chatmd_jupyter.markdown.fences import fenced
 from chatmd_jupyter.messages import Message, Part, Text, Thinking, ToolCall, ToolResult
 
-NO_RESULT = "This call has no result: it was not run, or its result was removed."
+NO_RESULT = "This call has no result. It may have begun, and its outcome is unknown: check before you repeat it."
 
 Speaker = Literal["user", "assistant"]
 

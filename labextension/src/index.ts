@@ -6,5 +6,8 @@ import { plugins as moves } from './moves';
 import { plugins as notebook } from './notebook';
 import { plugins as rework } from './rework';
 import { plugins as side } from './side';
+import { targetPlugin } from './target';
 
-export default [...notebook, ...magic, ...editor, ...attachments, ...moves, ...rework, ...side, editPlugin];
+const doors = [...notebook, ...magic, ...editor, ...attachments, ...moves, ...rework, ...side];
+
+export default [...doors, editPlugin, targetPlugin];

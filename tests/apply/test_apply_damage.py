@@ -18,6 +18,9 @@ PACKAGE = {"name": "app", "version": "1.0.0", "scripts": {"test": "jest"}, "depe
 INTRO = "# App\n\n" + "It loads rows from a file, and keeps the first ten of them.\n" * 5 + "\nInstall it.\n"
 SCRIPT = "".join(f"function step{n}(rows) {{\n  const at = '{{{n}';\n  return rows[at];\n}}\n" for n in range(6))
 LONG = "def load(path):\n" + "".join(f"    column_{n} = read(path, {n})\n" for n in range(20))
+FIELDS = "    price: float\n    count: int\n\n"
+CLASS = f"@dataclass\nclass Order:\n{FIELDS}    def total(self):\n        return self.price * self.count\n"
+ORDER = f"from dataclasses import dataclass\n\n\n{CLASS}\n\ndef load():\n    return Order(1.0, 2)\n"
 FILES = {
     "app.py": APP,
     "load.py": f"from io import read\n{LONG}",
@@ -30,6 +33,10 @@ FILES = {
     "n.ipynb": nbformat.writes(nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell("x = 1")])),
     "README.md": INTRO + "```\npip install app\n```\nThen run it.\n",
     "VERSION": "1.2.3\n",
+    ".gitignore": ".env\n",
+    "requirements.txt": "numpy\n",
+    "one.js": "start();\n",
+    "order.py": ORDER,
 }
 
 
@@ -86,6 +93,11 @@ ACCIDENTS = {
     "broken YAML": (edited("a.yaml", "- load", "- [load"), "not be valid YAML"),
     "broken XML": (edited("a.svg", "</g>", ""), "not be valid XML"),
     "broken JavaScript": (edited("app.js", "];\n}", "];"), "brackets"),
+    "a line to add": (reply("text:.gitignore", "*.pyc", "Add this line to .gitignore:"), "would lose"),
+    "another item": (reply("text:requirements.txt", "scipy", "Ergänze:"), "would lose"),
+    "code to add": (reply("js:one.js", "stop();", "Add this line:"), "none of its lines"),
+    "a class less a field": (reply("python:order.py", CLASS.replace("    count: int\n", "")), "lose count from Order"),
+    "a file less all fields": (edited("order.py", FIELDS, ""), "lose price, count from Order"),
     "a path in a comment": (reply("python", f"# app.py\n{APP}"), "only a comment"),
 }
 
@@ -125,6 +137,12 @@ EDITS = {
 def test_an_ordinary_edit_needs_no_force(folder, text):
     code_blocks(text, folder)[0].apply()
     assert files_in(folder) != FILES
+
+
+@pytest.mark.parametrize("heading", ["@dataclass\nclass Order:", "class Order:"])
+def test_a_class_with_only_its_methods_keeps_its_fields(folder, heading):
+    code_blocks(reply("python:order.py", f"{heading}\n    def total(self):\n        return 0"), folder)[0].apply()
+    assert files_in(folder)["order.py"] == ORDER.replace("self.price * self.count", "0")
 
 
 def test_a_file_that_was_broken_may_stay_so(folder):

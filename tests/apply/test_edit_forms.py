@@ -111,6 +111,11 @@ RIGHT = {
         fenced("diff --git a/a.rst b/doc/b.rst\nsimilarity index 100%\nrename from a.rst\nrename to doc/b.rst", "diff"),
         {"a.rst": None, "doc/b.rst": FILES["a.rst"]},
     ),
+    "a rename by its headers alone": (
+        fenced("--- a/a.rst\n+++ b/b.rst\n@@ -3 +3 @@\n-Text\n+Words", "diff"),
+        {"a.rst": None, "b.rst": "Title\n=====\nWords\n"},
+    ),
+    "headers with an old copy's name": (fenced("--- old.py\n+++ shop.py\n-RATE = 0.2\n+RATE = 0.3", "diff"), RAISED),
     "a hunk under its function": (
         fenced(
             "*** Begin Patch\n*** Update File: shop.py\n@@ def add(self, item):\n-        return self\n"

@@ -58,7 +58,7 @@ def test_a_cell_is_fixed_refined_written_and_never_overwritten(lab, server):
         page.keyboard.press(key)
     expect(cell.get_by_placeholder("Say how to change line 3")).to_be_focused()
     page.keyboard.type("Round it")
-    press(cell, "Show request")
+    cell.get_by_role("button", name="Show request").dblclick(delay=60)
     expect(page.locator(".chatmd-request")).to_contain_text("The selected lines")
     press(page.locator(".jp-Dialog"), "Close")
     assert len(server.requests) == 2

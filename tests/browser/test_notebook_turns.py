@@ -11,7 +11,10 @@ from support.scripted import Call, Fail, Gate, Think
 
 def test_a_new_chat_is_asked_and_reworked_with_the_keyboard_alone(lab, server):
     lab.start()
-    lab.page.locator(".jp-LauncherCard", has_text="Chat").click()
+    expect(lab.page.locator(".jp-Launcher-sectionHeader svg").first).to_have_attribute(
+        "data-icon", "ui-components:notebook"
+    )
+    lab.page.locator(".jp-LauncherCard", has_text="Chat").locator("img").click()
     chat, keys = ChatNotebook(lab, "untitled.chat.md"), lab.page.keyboard
     server.say(Think("Hm."), "Here:\n\n```python\nfirst = 1\n", gate := Gate(), "second = 2\n```\n# %% user\nDone.")
     chat.ask("Show me {x} for $5")

@@ -14,6 +14,7 @@ from chatmd_jupyter.apply.python.statements import (
     Function,
     comments_above,
     decorators_of,
+    fields_of,
     heading_of,
     is_dots,
     is_method,
@@ -81,6 +82,16 @@ def excerpt(content: str, lines: Sequence[str], name: str) -> Excerpt | None:
     result.repeats = repeats(named, module.body)
     result.lacks_imports = not wanted and len(rest) < len(module.body)
     return result if named or wanted else None
+
+
+def lost_fields(old: Sequence[str], new: Sequence[str]) -> str | None:
+    """For a whole file: a class that is left with none of its fields, as a phrase after the file's name."""
+    was, now = (
+        {node.name: fields_of(node) for node in tree.body if isinstance(node, ast.ClassDef)} if tree else {}
+        for tree in (parsed(old), parsed(new))
+    )
+    name = next((name for name, fields in was.items() if fields and now.get(name) == []), None)
+    return name and f"would lose {', '.join(was[name][:5])} from {name}"
 
 
 class _Merging:
@@ -177,8 +188,15 @@ class _Merging:
             return True
         if now and now < was and 2 * len(now) < len(was):
             return True
+        lost = [name for name in fields_of(old) if name not in {*fields_of(node), *now}]
+        # A new heading or a new `__init__` may be meant to take the fields' place.
+        is_remade = heading_of(node) not in ([], heading_of(old)) or "__init__" in now - was
+        if lost and now and not fields_of(node) and not is_remade:
+            return True
         if was - now and (2 * len(was & now) < len(was) or not repeats(node.body, old.body)):
-            self.result.doubt = f"would lose {', '.join(sorted(was - now)[:5])} from {old.name}"
+            lost += sorted(was - now)
+        if lost:
+            self.result.doubt = f"would lose {', '.join(lost[:5])} from {old.name}"
         return False
 
     def _insert(self, nodes: Sequence[ast.stmt], beside: ast.stmt, *, above: bool) -> None:

@@ -44,6 +44,13 @@ def heading_of(node: ast.ClassDef) -> list[str]:
     return [ast.unparse(one) for one in (*node.decorator_list, *node.bases, *node.keywords)]
 
 
+def fields_of(node: ast.ClassDef) -> list[str]:
+    """The names that its body assigns or annotates."""
+    assignments = (one for one in node.body if isinstance(one, ast.Assign | ast.AnnAssign))
+    names = (name for one in assignments for name in ast.walk(one) if isinstance(name, ast.Name))
+    return [name.id for name in names if isinstance(name.ctx, ast.Store)]
+
+
 def repeats(nodes: Sequence[ast.stmt], old: Sequence[ast.stmt]) -> bool:
     keys = {*map(key_of, nodes)} - {"__doc__"}
     return bool({*map(ast.dump, nodes)} & {ast.dump(node) for node in old if key_of(node) in keys})

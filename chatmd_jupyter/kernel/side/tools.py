@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any, Literal
 
+from chatmd_jupyter.cell_edit.given import checked
 from chatmd_jupyter.context.descriptions.result import Description
 from chatmd_jupyter.errors import ChatError
 from chatmd_jupyter.kernel.channel import Call
@@ -43,14 +44,18 @@ class NotebookTools:
         Args:
             after: The id of the cell to put it below, or "top". By default it goes at the end.
         """
+        source, _ = _checked("", source, type)
         cell = PageCell(**self._ask("insert", source=source, after=after, type=type))
         self.seen[cell.id] = cell.source
         return f"Inserted the cell {cell.id}."
 
     def edit_cell(self, id: str, source: str) -> str:
         """Replace a cell's whole source. It is not run."""
-        self.seen[id] = self._ask("edit", id=id, source=source, expected=self.seen.get(id))["source"]
-        return f"Edited the cell {id}."
+        expected, notes = self.seen.get(id), list[str]()
+        if expected is not None:
+            source, notes = _checked(expected, source, self._ask("read", id=id)["type"])
+        self.seen[id] = self._ask("edit", id=id, source=source, expected=expected)["source"]
+        return " ".join([f"Edited the cell {id}.", *notes])
 
     def delete_cell(self, id: str) -> str:
         """Delete a cell."""
@@ -82,3 +87,10 @@ class NotebookTools:
             return self._call.ask(f"notebook.{action}", **args)
         except ChatError as error:
             raise ToolFailed(str(error)) from None
+
+
+def _checked(old: str, source: str, type: str) -> tuple[str, list[str]]:
+    try:
+        return checked(old, source, type)
+    except ChatError as error:
+        raise ToolFailed(str(error)) from None

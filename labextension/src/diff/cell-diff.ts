@@ -21,6 +21,8 @@ const shown = new WeakMap<Cell, CellDiff>();
 export interface DiffOptions {
   /** The source that the change was written for. The default is the cell's present one. */
   expected?: string;
+  /** Shows a new cell next to this one, highlighted `like` another. Such a diff is never applied. */
+  adds?: { side: 'above' | 'below'; like?: Cell };
   /** Called when the cell's source changes, and with it perhaps `isStale`. */
   onChange?(): void;
   /** Called once, also when the cell is deleted or moved, or another diff takes its place. */
@@ -42,9 +44,12 @@ export class CellDiff {
     readonly cell: Cell,
     private readonly options: DiffOptions = {}
   ) {
-    shown.get(cell)?.close();
-    shown.set(cell, this);
-    this.expected = options.expected ?? cell.model.sharedModel.getSource();
+    const { adds } = options;
+    if (!adds) {
+      shown.get(cell)?.close();
+      shown.set(cell, this);
+    }
+    this.expected = adds ? '' : (options.expected ?? cell.model.sharedModel.getSource());
     cell.model.contentChanged.connect(this.onContent, this);
     cell.disposed.connect(this.close, this);
     // For a focus inside the editor's box the notebook would enter edit mode, and hand the focus to the editor.
@@ -56,6 +61,12 @@ export class CellDiff {
       if (this.isClosed) {
         return;
       }
+      if (adds) {
+        const edge = cell.node.querySelector(adds.side === 'above' ? '.jp-CellHeader' : '.jp-CellFooter');
+        this.node.classList.add('chatmd-new-cell');
+        edge?.append(this.node);
+        return this.draw();
+      }
       cell.inputHidden = false;
       if (cell instanceof MarkdownCell) {
         cell.rendered = false;
@@ -66,7 +77,7 @@ export class CellDiff {
   }
 
   get isStale(): boolean {
-    return this.isClosed || this.cell.model.sharedModel.getSource() !== this.expected;
+    return this.isClosed || (!this.options.adds && this.cell.model.sharedModel.getSource() !== this.expected);
   }
 
   /** May be called again and again, as a source grows. Null brings the cell's own editor back. */
@@ -98,12 +109,14 @@ export class CellDiff {
     }
     const focused = this.node.contains(document.activeElement);
     this.isClosed = true;
-    shown.delete(this.cell);
+    if (shown.get(this.cell) === this) {
+      shown.delete(this.cell);
+    }
     this.cell.model?.contentChanged.disconnect(this.onContent, this);
     this.cell.disposed.disconnect(this.close, this);
     this.node.removeAttribute('data-covers');
     if (focused && !this.cell.isDisposed) {
-      this.cell.editor?.focus();
+      (this.options.adds ? this.cell.node : this.cell.editor)?.focus();
     }
     this.view?.destroy();
     this.node.remove();
@@ -134,7 +147,8 @@ export class CellDiff {
   }
 
   private stateOf(doc: string): EditorState {
-    const own = (this.cell.editor as CodeMirrorEditor | null)?.editor.state.facet(language);
+    const like = this.options.adds ? this.options.adds.like : this.cell;
+    const own = (like?.editor as CodeMirrorEditor | null | undefined)?.editor.state.facet(language);
     return EditorState.create({
       doc,
       extensions: [

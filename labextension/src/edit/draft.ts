@@ -30,7 +30,8 @@ export class Draft {
 
   /** The old lines that the model has not reached yet stay, or each would show as removed until it came again. */
   get text(): string | null {
-    if (!this.code) {
+    // A SEARCH/REPLACE edit is no draft of the cell.
+    if (!this.code || /^<{5}/m.test(this.code)) {
       return null;
     }
     const all = this.source ? this.source.split('\n') : [];

@@ -1,9 +1,9 @@
 /** Editing a code cell in place, in any notebook. */
 import type { JupyterFrontEndPlugin } from '@jupyterlab/application';
 import { ICommandPalette } from '@jupyterlab/apputils';
-import { NotebookPanel } from '@jupyterlab/notebook';
 import { LabIcon } from '@jupyterlab/ui-components';
 
+import { currentCell, currentPanel } from '../target';
 import { editCell } from './edit';
 import { errorOf } from './request';
 
@@ -19,9 +19,10 @@ export const editPlugin: JupyterFrontEndPlugin<void> = {
   description: 'Changes or fixes a code cell with a model, and shows the change first.',
   autoStart: true,
   optional: [ICommandPalette],
-  activate({ commands, shell }, palette: ICommandPalette | null) {
-    const panel = () => (shell.currentWidget instanceof NotebookPanel ? shell.currentWidget : null);
-    const cell = () => (panel()?.content.activeCell?.model?.type === 'code' ? panel()!.content.activeCell : null);
+  activate(app, palette: ICommandPalette | null) {
+    const { commands } = app;
+    const panel = () => currentPanel(app);
+    const cell = () => (currentCell(panel())?.model?.type === 'code' ? currentCell(panel()) : null);
     const isEnabled = () => !!cell() && !cell()!.readOnly;
     const describedBy = { args: { type: 'object' } };
     commands.addCommand('chatmd:edit-cell', {

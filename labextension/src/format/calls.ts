@@ -17,6 +17,10 @@ const CALL = new RegExp(String.raw`(\`{3,}[\w-]*\s*)?(?:${ELEMENT})(\s*\`{3,}(?=
 const LEADING_ID = new RegExp(String.raw`^\s*${ID}`);
 const ENTITIES: Record<string, string> = { lt: '<', gt: '>', amp: '&', quot: '"', apos: "'" };
 
+/** The result of a call that was running when its turn broke off. */
+export const CUT_SHORT =
+  'The call had begun when the kernel or the page stopped, so its outcome is unknown. Check before you repeat it.';
+
 /** `id` is that of the call which a result of VS Code's says that it answers. */
 export type Result = CallResult & { id?: string };
 

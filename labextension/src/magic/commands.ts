@@ -1,8 +1,9 @@
 /** Commands for a notebook's cells, and one for each button of a reply. */
 import type { JupyterFrontEnd } from '@jupyterlab/application';
 import { type ICommandPalette, Notification } from '@jupyterlab/apputils';
-import { NotebookPanel } from '@jupyterlab/notebook';
+import type { NotebookPanel } from '@jupyterlab/notebook';
 import { callKernel, pythonKernel } from '../channel';
+import { currentCell, currentPanel } from '../target';
 import { explain, hasFailed, setHidden } from './marks';
 import { isChatNotebook, isHidden } from './outputs';
 
@@ -40,9 +41,10 @@ function findButton({ content }: NotebookPanel, action: string): HTMLElement | u
   return Array.from(scope?.querySelectorAll<HTMLElement>(selector) ?? []).pop();
 }
 
-export function addCommands({ commands, shell }: JupyterFrontEnd, palette: ICommandPalette | null): void {
-  const current = () => (shell.currentWidget instanceof NotebookPanel ? shell.currentWidget : null);
-  const active = () => current()?.content.activeCell;
+export function addCommands(app: JupyterFrontEnd, palette: ICommandPalette | null): void {
+  const { commands } = app;
+  const current = () => currentPanel(app);
+  const active = () => currentCell(current());
   const add: typeof commands.addCommand = (command, options) => {
     const added = commands.addCommand(command, { describedBy: { args: { type: 'object' } }, ...options });
     palette?.addItem({ command, category: 'Chat' });

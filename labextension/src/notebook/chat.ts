@@ -2,6 +2,7 @@
 import type { ISharedCell } from '@jupyter/ydoc';
 import type { ISessionContext } from '@jupyterlab/apputils';
 import type { DocumentRegistry } from '@jupyterlab/docregistry';
+import type { NotebookPanel } from '@jupyterlab/notebook';
 import type { Contents } from '@jupyterlab/services';
 import { Signal } from '@lumino/signaling';
 
@@ -32,6 +33,11 @@ export interface Asker {
 
 /** The notebook that the chat works in, if any. */
 export interface Beside {
+  readonly isLinked: boolean;
+  /** Whether the notebook is open in this page, on the chat's kernel. */
+  readonly sharesKernel: boolean;
+  /** Brings the linked notebook into sight, opened if need be. Throws if that cannot be done. */
+  reveal(): Promise<NotebookPanel>;
   join(asker: Asker): { notebook?: string; answerers?: Answerers };
 }
 

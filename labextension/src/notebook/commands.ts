@@ -7,6 +7,7 @@ import { fastForwardIcon, runIcon } from '@jupyterlab/ui-components';
 import type { CommandRegistry } from '@lumino/commands';
 import type { ReadonlyPartialJSONObject } from '@lumino/coreutils';
 
+import { clickedPanel, currentCell } from '../target';
 import { messageOf } from '../view/dom';
 import { addModel } from './add-model';
 import { branchText, saveBeside } from './file/branch';
@@ -238,11 +239,11 @@ export function addCommands(app: JupyterFrontEnd, tracker: WidgetTracker<ChatPan
   const targetOf = (args: ReadonlyPartialJSONObject): Target | null => {
     // In Notebook 7 a chat beside a notebook is in the sidebar, and so never the shell's current widget.
     const current = () => tracker.find(one => one.node.contains(document.activeElement)) ?? app.shell.currentWidget;
-    const panel = args.panel ? tracker.find(one => one.id === args.panel) : current();
+    const panel = args.panel ? tracker.find(one => one.id === args.panel) : (clickedPanel() ?? current());
     if (!(panel instanceof ChatPanel) || panel.isDisposed) {
       return null;
     }
-    const index = args.cell ? panel.chat.indexOf(args.cell as string) : panel.content.activeCellIndex;
+    const index = panel.chat.indexOf((args.cell as string | undefined) ?? currentCell(panel)?.model?.id ?? '');
     const cell = panel.chat.model.all[index];
     return cell ? { panel, cell, index, args } : null;
   };

@@ -187,7 +187,9 @@ const entrances: JupyterFrontEndPlugin<void> = {
         return app.commands.execute('docmanager:open', { path, factory: FACTORY });
       }
     });
-    launcher?.add({ command: Commands.create, category: 'Notebook', rank: 0 });
+    // This section draws a card from a kernel's picture, and its heading from the icon of its first card.
+    const kernelIconUrl = `data:image/svg+xml,${encodeURIComponent(icon.svgstr)}`;
+    launcher?.add({ command: Commands.create, category: 'Notebook', rank: 1, kernelIconUrl });
     palette?.addItem({ command: Commands.create, category: CATEGORY, args: { isPalette: true } });
     for (const command of Object.values(Commands).filter(one => !NOT_IN_PALETTE.includes(one))) {
       palette?.addItem({ command, category: CATEGORY });

@@ -6,7 +6,8 @@ import { button, element, withCode } from '../view/dom';
 
 export interface Notice {
   text: string;
-  action?: { label: string; run(): unknown };
+  /** With `isOnlyWay` the action is offered nowhere else, and so the notice cannot be dismissed. */
+  action?: { label: string; run(): unknown; isOnlyWay?: boolean };
 }
 
 const ROW_HEIGHT = 38;
@@ -54,13 +55,8 @@ export class Banner extends Widget {
       const words = element('span', '', ...withCode(text));
       words.title = text;
       const act = action ? [button('act', action.label, null, action.run)] : [];
-      return element(
-        'div',
-        'banner-row',
-        words,
-        ...act,
-        button('dismiss', 'Dismiss', null, () => this.notices.dismiss(topic))
-      );
+      const dismiss = action?.isOnlyWay ? [] : [button('dismiss', 'Dismiss', null, () => this.notices.dismiss(topic))];
+      return element('div', 'banner-row', words, ...act, ...dismiss);
     });
     this.node.replaceChildren(...rows);
     // Lumino's layouts read a widget's size from its style, not from its content.

@@ -119,6 +119,7 @@ export class ChatPanel extends NotebookPanel {
     this.addClass(PANEL_CLASS);
     this.contentHeader.addWidget(new Banner(chat.notices));
     holdCursor(this.content);
+    this.leaveRestartsToNotebook();
     this.content.node.addEventListener('dblclick', event => this.editIfOpened(event));
     this.frames = new Frames(this, commands);
     void this.revealed.then(() => this.onRevealed());
@@ -190,6 +191,14 @@ export class ChatPanel extends NotebookPanel {
         void this.edit(activeCellIndex);
       }
     });
+  }
+
+  /** Each panel tells of its kernel's death in a dialog, and JupyterLab has no option against that. */
+  private leaveRestartsToNotebook(): void {
+    const tell = this['_onSessionStatusChanged'] as (sender: unknown, status: string) => void;
+    const { statusChanged } = this.sessionContext;
+    statusChanged.disconnect(tell, this);
+    statusChanged.connect((sender, status) => this.chat.beside?.sharesKernel || tell?.call(this, sender, status), this);
   }
 
   private holdsFocus(): boolean {

@@ -7,7 +7,7 @@ import type { NotebookPanel } from '@jupyterlab/notebook';
 
 import { callKernel, pythonKernel } from '../channel';
 import { ChatModel } from '../notebook/file/model';
-import { currentPanel } from './notebook';
+import { currentPanel } from '../target';
 
 const COMMAND = 'chatmd:export';
 

@@ -4,11 +4,12 @@ import { ICommandPalette, InputDialog } from '@jupyterlab/apputils';
 import type { Cell } from '@jupyterlab/cells';
 
 import { pythonKernel } from '../channel';
-import { currentPanel, roleOf } from './notebook';
+import { currentCell, currentPanel } from '../target';
+import { roleOf } from './notebook';
 import { Review } from './review';
 
 function activate(app: JupyterFrontEnd, palette: ICommandPalette | null): void {
-  const activeCell = () => currentPanel(app)?.content.activeCell;
+  const activeCell = () => currentCell(currentPanel(app));
   const review = () => Review.of(activeCell());
   const isProse = (cell?: Cell | null) => cell?.model.type === 'markdown' && roleOf(cell) !== 'preamble';
   const isEnabled = () => {

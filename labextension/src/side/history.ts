@@ -26,6 +26,12 @@ export interface Work {
   steps: Step[];
 }
 
+/** Counts of cells. Those `left` have been changed or run by the user since. */
+export interface Undone {
+  restored: number;
+  left: number;
+}
+
 const MOST_TURNS = 20;
 const STORE = 'turns';
 let database: Promise<IDBDatabase> | undefined;
@@ -68,8 +74,8 @@ function cellOf(notebook: Notebook, { id, source }: Step): Cell | undefined {
   return notebook.widgets.find(one => one.model.id === id) ?? (alike.length === 1 ? alike[0] : undefined);
 }
 
-/** Whether the cell is as it was before the step, now or already. A notebook may have been closed unsaved. */
-function takeBack(notebook: Notebook, step: Step): boolean {
+/** A cell may be as it was `already`, since a notebook may have been closed unsaved. */
+function takeBack(notebook: Notebook, step: Step): 'restored' | 'already' | 'changed' | 'run again' {
   const { sharedModel } = notebook.model!;
   const cell = cellOf(notebook, step);
   if (step.kind === 'delete') {
@@ -78,29 +84,32 @@ function takeBack(notebook: Notebook, step: Step): boolean {
       const index = (places.find(place => place >= 0) ?? -1) + 1;
       sharedModel.insertCell(index, { ...step.before, id: step.id } as SharedCell.Cell);
     }
-    return true;
+    return cell ? 'already' : 'restored';
   }
   if (!cell || sourceOf(cell) !== step.source || cell.readOnly) {
-    return cell ? sourceOf(cell) === step.before.source : step.kind === 'insert';
+    return (cell ? sourceOf(cell) === step.before.source : step.kind === 'insert') ? 'already' : 'changed';
   }
+  const { executionCount } = cell.model as ICodeCellModel;
   if (step.kind === 'insert') {
     sharedModel.deleteCell(notebook.widgets.indexOf(cell));
-  } else if (step.kind === 'edit' || (step.count ?? null) === (cell.model as ICodeCellModel).executionCount) {
+  } else if (step.kind === 'edit' || (step.count ?? null) === executionCount) {
     restore(cell, step.before);
+  } else {
+    return executionCount === step.before.execution_count ? 'already' : 'run again';
   }
-  return true;
+  return 'restored';
 }
 
-/** Returns how many cells were left alone, since the user has changed them. */
-export function undo(notebook: Notebook, { steps }: Work): number {
+export function undo(notebook: Notebook, { steps }: Work): Undone {
   if (steps.some(step => notebook.widgets.some(one => one.model.id === step.id && isRunning(one)))) {
     throw new Error('One of the turn’s cells is running. Interrupt it, or wait for its end.');
   }
-  const left = new Set<string>();
+  const results = new Map<string, ReturnType<typeof takeBack>>();
   for (const step of steps.toReversed()) {
-    if (!left.has(step.id) && !takeBack(notebook, step)) {
-      left.add(step.id);
-    }
+    // An edit is taken back with its outputs, however often the cell has run since.
+    const result = results.get(step.id) === 'changed' ? 'changed' : takeBack(notebook, step);
+    results.set(step.id, result === 'already' ? (results.get(step.id) ?? result) : result);
   }
-  return left.size;
+  const count = (...wanted: string[]) => [...results.values()].filter(one => wanted.includes(one)).length;
+  return { restored: count('restored'), left: count('changed', 'run again') };
 }

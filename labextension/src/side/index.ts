@@ -54,7 +54,13 @@ async function openBeside(app: JupyterFrontEnd, manager: IDocumentManager, panel
   await pythonKernel(panel.sessionContext);
   const path = await chatFor(app.serviceManager.contents, panel.context.localPath);
   if (!isOneDocumentAPage(app)) {
-    manager.openOrReveal(path, FACTORY, undefined, { mode: 'split-right', ref: panel.id });
+    const place = { mode: 'split-right', ref: panel.id } as const;
+    const opened = manager.openOrReveal(path, FACTORY, undefined, place);
+    if (opened && panel.isHidden) {
+      // It was open already, in the notebook's own group of tabs.
+      app.shell.activateById(panel.id);
+      app.shell.add(opened, 'main', place);
+    }
     return;
   }
   // With this `ref`, Notebook 7 opens no new tab. Its main area is taken, so the chat stays unplaced.

@@ -9,6 +9,7 @@ import { UUID } from '@lumino/coreutils';
 import { pythonKernel } from '../channel';
 import { notebookOf, withNotebook } from '../format/preamble';
 import { isChatNotebook } from '../magic/outputs';
+import { isMissing } from '../moves/whereabouts';
 import type { Asker, Beside, Chat } from '../notebook/chat';
 import { rewrite, roleOf } from '../notebook/file/cells';
 import { messageOf } from '../view/dom';
@@ -16,9 +17,9 @@ import { Borrowing } from './borrowing';
 import { loadHistory, saveHistory, undo, type Work } from './history';
 import { type Link, links, linksChanged, saveLink } from './links';
 import { type Permission, SideTurn } from './turn';
+import { reportOf, summaryOf } from './words';
 
 const SETTLE_MS = 150;
-const LONGEST_PROMPT = 32;
 
 export function isOneDocumentAPage(app: JupyterFrontEnd): boolean {
   return 'expandRight' in app.shell && !('mode' in app.shell);
@@ -26,17 +27,6 @@ export function isOneDocumentAPage(app: JupyterFrontEnd): boolean {
 
 export function relativePath(chat: string, notebook: string): string {
   return PathExt.relative(PathExt.dirname(chat), notebook);
-}
-
-function cells(count: number): string {
-  return `${count} ${count === 1 ? 'cell' : 'cells'}`;
-}
-
-function summaryOf({ prompt, steps }: Work): string {
-  const count = (runs: boolean) => new Set(steps.filter(one => runs === (one.kind === 'run')).map(one => one.id)).size;
-  const deeds = [count(false) && `changed ${cells(count(false))}`, count(true) && `ran ${cells(count(true))}`];
-  const start = prompt.length > LONGEST_PROMPT ? `${prompt.slice(0, LONGEST_PROMPT)}…` : prompt;
-  return `“${start}” ${deeds.filter(Boolean).join(' and ')}.`;
 }
 
 export class SideChat implements Beside {
@@ -71,6 +61,26 @@ export class SideChat implements Beside {
     return this.history.length > 0 && !!this.link;
   }
 
+  get isLinked(): boolean {
+    return !!this.link;
+  }
+
+  get sharesKernel(): boolean {
+    const own = this.chat.context.sessionContext.session?.kernel;
+    return !!own && own.id === this.panel?.sessionContext.session?.kernel?.id;
+  }
+
+  async reveal(): Promise<NotebookPanel> {
+    const link = this.link!;
+    await this.open(link);
+    await this.panel?.context.ready;
+    const panel = this.notebook(link);
+    if (panel.isHidden) {
+      this.app.shell.activateById(panel.id);
+    }
+    return panel;
+  }
+
   join(asker: Asker): ReturnType<Beside['join']> {
     const { link } = this;
     if (!link) {
@@ -95,11 +105,10 @@ export class SideChat implements Beside {
       await this.chat.stop();
       const work = this.history.at(-1);
       if (work && this.link) {
-        const left = undo(this.notebook(this.link).content, work);
-        const but = left ? `, except in ${cells(left)} that you have changed since` : '';
+        const said = reportOf(undo(this.notebook(this.link).content, work));
         this.history.pop();
         this.chat.notices.clear('undone');
-        this.chat.notices.set('undone', `Undone${but}. The kernel’s state is not rolled back.`);
+        this.chat.notices.set('undone', said);
         this.keep();
       }
     } catch (error) {
@@ -140,17 +149,28 @@ export class SideChat implements Beside {
     return panel;
   }
 
+  private async open({ notebook: path }: Link): Promise<void> {
+    const { app } = this;
+    if (!this.panel && !isOneDocumentAPage(app)) {
+      await app.restored;
+      await app.serviceManager.contents.get(path, { content: false }).catch(error => {
+        throw isMissing(error) ? new Error(`There is no notebook ${path}. Correct notebook= in the preamble.`) : error;
+      });
+      await app.commands.execute('docmanager:open', { path, options: { mode: 'split-left', activate: false } });
+    }
+  }
+
+  private async attach(): Promise<void> {
+    const { context, notices } = this.chat;
+    saveLink({ chat: context.localPath, notebook: this.named, written: this.written, id: UUID.uuid4() });
+    await this.reveal().catch(error => notices.set('unopened', messageOf(error)));
+  }
+
   private async session(): Promise<Session.IModel | null> {
     const { app, link } = this;
-    const { sessions, contents } = app.serviceManager;
-    const running = link && !this.panel ? await sessions.findByPath(link.notebook) : undefined;
-    if (link && !running && !this.panel && !isOneDocumentAPage(app)) {
-      const options = { mode: 'split-left', activate: false };
-      await app.restored;
-      await contents.get(link.notebook, { content: false }).then(
-        () => app.commands.execute('docmanager:open', { path: link.notebook, options }),
-        () => undefined
-      );
+    const running = link && !this.panel ? await app.serviceManager.sessions.findByPath(link.notebook) : undefined;
+    if (link && !running) {
+      await this.open(link).catch(() => undefined); // The chat then has a kernel of its own.
     }
     const { panel } = this;
     if (panel) {
@@ -171,10 +191,11 @@ export class SideChat implements Beside {
       return;
     }
     const { link, written, named, preamble, panel } = this;
-    const attach = () =>
-      saveLink({ chat: chat.context.localPath, notebook: this.named, written: this.written, id: UUID.uuid4() });
     const question = `This chat asks to see \`${named}\`, and to use its kernel instead of its own.`;
-    chat.notices.set('attach', written && !link ? question : '', { label: 'Attach', run: attach });
+    chat.notices.set('attach', written && !link ? question : '', { label: 'Attach', run: () => this.attach() });
+    if (panel || !link) {
+      chat.notices.clear('unopened');
+    }
     if (link && preamble && link.notebook !== named) {
       const mended = relativePath(link.chat, link.notebook);
       rewrite(preamble, withNotebook(preamble.getSource(), mended));
@@ -202,6 +223,7 @@ export class SideChat implements Beside {
   private async load(id: string): Promise<void> {
     [this.loaded, this.history] = [id, []];
     this.allowed.clear();
+    this.chat.changed.emit();
     const earlier = id ? await loadHistory(id).catch(() => []) : [];
     if (this.loaded === id) {
       this.history.unshift(...earlier);
@@ -225,6 +247,7 @@ export class SideChat implements Beside {
       this.allowed.clear();
       this.tell();
     };
-    notices.set('allowed', allowed && `The model ${allowed} cells without asking.`, { label: 'Ask me', run: revoke });
+    const action = { label: 'Ask me', run: revoke, isOnlyWay: true };
+    notices.set('allowed', allowed && `The model ${allowed} cells without asking.`, action);
   }
 }

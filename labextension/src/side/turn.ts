@@ -4,7 +4,7 @@ import type { NotebookPanel } from '@jupyterlab/notebook';
 import { PromiseDelegate } from '@lumino/coreutils';
 
 import type { Answerers } from '../channel/messages';
-import { CellDiff, CHANGED } from '../diff';
+import { CellDiff, CHANGED, type DiffOptions } from '../diff';
 import type { Asker } from '../notebook/chat';
 import { button, element } from '../view/dom';
 import { described, sourceOf, visibleCell } from './cells';
@@ -58,22 +58,20 @@ export class SideTurn {
     };
   }
 
+  /** The cell is made only once it is accepted, so that no save can hold an empty one. */
   private async insert({ source, after, type }: { source: string; after: string; type: string }): Promise<object> {
     const { content } = this.writable();
-    const { widgets } = content;
-    const index = after === 'top' ? 0 : after ? widgets.indexOf(visibleCell(content, after)) + 1 : widgets.length;
     const { sharedModel } = content.model!;
+    const side = after === 'top' ? 'above' : 'below';
+    const next = after && after !== 'top' ? visibleCell(content, after) : content.widgets.at(after ? 0 : -1);
+    if (next) {
+      const like = content.widgets.find(one => one.model.type === type && one.editor);
+      await this.approve('edit', next, 'Add this cell?', source, { side, like });
+    }
+    const index = next ? content.widgets.indexOf(next) + Number(side === 'below') : 0;
     const metadata = type === 'code' ? { trusted: true } : {};
     const { id } = sharedModel.insertCell(index, { cell_type: type, metadata });
-    try {
-      return await this.write('insert', visibleCell(content, id), source, 'Add this cell?');
-    } catch (error) {
-      const unused = content.isDisposed ? -1 : sharedModel.cells.findIndex(one => one.id === id && !one.getSource());
-      if (unused >= 0) {
-        sharedModel.deleteCell(unused);
-      }
-      throw error;
-    }
+    return this.write('insert', visibleCell(content, id), source);
   }
 
   private async edit(change: Change): Promise<object> {
@@ -81,11 +79,11 @@ export class SideTurn {
     if (change.source === change.expected) {
       throw new Error(`The cell ${change.id} has that source already.`);
     }
-    return this.write('edit', cell, change.source, 'Make this change?');
+    await this.approve('edit', cell, 'Make this change?', change.source);
+    return this.write('edit', cell, change.source);
   }
 
-  private async write(kind: Step['kind'], cell: Cell, source: string, question: string): Promise<object> {
-    await this.approve('edit', cell, question, source);
+  private write(kind: Step['kind'], cell: Cell, source: string): object {
     const [before, diff] = [snapshotOf(cell), new CellDiff(cell)];
     diff.show(source);
     diff.apply();
@@ -154,19 +152,26 @@ export class SideTurn {
     return cell;
   }
 
-  private requireUnchanged(cell: Cell, source: string): void {
+  /** With no `source`, the cell need only be there. */
+  private requireUnchanged(cell: Cell, source: string | null): void {
     this.asker.signal.throwIfAborted();
     this.place.notebook();
-    if (cell.isDisposed || sourceOf(cell) !== source) {
+    if (cell.isDisposed || (source !== null && sourceOf(cell) !== source)) {
       const what = cell.isDisposed ? 'moved or deleted' : 'changed';
       throw new Error(`The user has ${what} the cell meanwhile, so it was left as it is. Read it again.`);
     }
   }
 
   /** Asks in the cell and in the chat, and throws unless the user agrees. Resolves to whether they were asked. */
-  private async approve(permission: Permission, cell: Cell, text: string, proposed: string | null): Promise<boolean> {
+  private async approve(
+    permission: Permission,
+    cell: Cell,
+    text: string,
+    proposed: string | null,
+    adds?: DiffOptions['adds']
+  ): Promise<boolean> {
     const { asker, place } = this;
-    const source = sourceOf(cell);
+    const source = adds ? null : sourceOf(cell);
     this.requireUnchanged(cell, source);
     if (this.allowed.has(permission) || place.allowed.has(permission)) {
       return false;
@@ -178,14 +183,18 @@ export class SideTurn {
     const { y, n } = CHOICES[permission];
     const yes = button('accept', y, proposed === null ? 'run' : 'check', () => answer.resolve('y'));
     const onChange = () => diff.isStale && message.replaceChildren(CHANGED);
-    const diff = new CellDiff(cell, { onChange, onClose: withdraw });
+    const diff = new CellDiff(cell, { adds, onChange, onClose: withdraw });
     yes.dataset.primary = '';
     const no = button('reject', n, null, () => answer.resolve('n'));
     diff.controls.append(element('div', 'cell-diff-bar', message, yes, no));
     diff.show(proposed);
-    content.scrollToItem(content.widgets.indexOf(cell)).catch(() => undefined);
+    content
+      .scrollToItem(content.widgets.indexOf(cell))
+      .then(() => diff.ready)
+      .then(() => adds && diff.node.scrollIntoView({ block: 'nearest' }))
+      .catch(() => undefined);
     asker.signal.addEventListener('abort', withdraw);
-    const where = `Cell ${content.widgets.indexOf(cell) + 1} of the notebook: ${text}`;
+    const where = `Cell ${content.widgets.indexOf(cell) + (adds?.side === 'below' ? 2 : 1)} of the notebook: ${text}`;
     const choice = await asker.ask(where, CHOICES[permission], answer.promise);
     diff.close();
     if (choice === 'n') {

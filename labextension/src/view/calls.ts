@@ -1,4 +1,5 @@
 /** A tool call with its arguments and result, and the question that may hold it up. */
+import { CUT_SHORT } from '../format/calls';
 import type { Call, CallResult, Question } from '../protocol';
 import { Code } from './code/code';
 import { badge, button, element, messageOf } from './dom';
@@ -25,6 +26,13 @@ function argumentList(call: Call): HTMLElement {
     list.append(element('span', '', visible(name)), code.node);
   }
   return list;
+}
+
+function failure(text: string): HTMLElement {
+  if (text === CUT_SHORT) {
+    return badge('Outcome unknown', 'warning');
+  }
+  return text === NOT_APPROVED ? badge('Denied', 'plain') : badge('Failed', 'error');
 }
 
 export class CallView {
@@ -58,8 +66,7 @@ export class CallView {
 
   finish(result: CallResult): void {
     this.call.result = result;
-    const denied = result.error && result.text === NOT_APPROVED;
-    this.setState(denied ? badge('Denied', 'plain') : result.error ? badge('Failed', 'error') : badge('Done', 'good'));
+    this.setState(result.error ? failure(result.text) : badge('Done', 'good'));
     this.details.open = false;
     this.details.append(element('pre', 'call-result', result.text || (result.images.length ? '' : 'No output.')));
     if (result.images.length) {

@@ -57,6 +57,18 @@ function rest(node: HTMLElement): void {
   }
 }
 
+/** A dialog that the first click has opened would take the second for a click beside it, and close. */
+function spareDialog(page: Document): void {
+  const onClick = (event: MouseEvent) => {
+    if (event.detail < 2) {
+      page.removeEventListener('click', onClick, true);
+    } else if ((event.target as Element).closest('.jp-Dialog')) {
+      event.stopPropagation();
+    }
+  };
+  page.addEventListener('click', onClick, true);
+}
+
 /**
  * `action` is the name by which a command finds the button.
  *
@@ -76,6 +88,7 @@ export function button(action: string, text: string, picture: Icon | null, press
       }
       clickedAt = performance.now();
       rest(node);
+      spareDialog(node.ownerDocument);
     }
     press();
   };

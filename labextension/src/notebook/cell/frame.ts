@@ -13,6 +13,7 @@ import { hostFor } from './host';
 import { CHOOSABLE_ROLES, Commands, ROLE_NAMES } from '../ids';
 import type { ChatPanel } from '../panel';
 import { ProseRenderer } from './prose';
+import { partOf, shownRecord } from './steps';
 import { storedTurn } from './stored';
 import { isSummary } from '../turn/compact';
 import type { Turn } from '../turn/turn';
@@ -80,6 +81,7 @@ export class Frame {
     cell.node.dataset.chatmdRole = role;
     cell.node.toggleAttribute('data-chatmd-empty', !shared.getSource());
     cell.node.toggleAttribute('data-chatmd-hidden', !!hidden);
+    cell.node.dataset.chatmdPart = (this.isCompact(role) && partOf(this.stateAt, index)) || '';
     const inUse = active || cell.node.matches(':hover');
     this.drawRole(role, active, inUse);
     this.drawMarks(shared, role, !!hidden);
@@ -91,6 +93,15 @@ export class Frame {
   shows(turn: Turn): boolean {
     return this.cell instanceof MarkdownCell && this.cell.renderer.node.contains(turn.view.node);
   }
+
+  private isCompact(role: CellRole): boolean {
+    return (role === 'assistant' || role === 'tool_execute') && !!this.panel.chat.beside?.isLinked;
+  }
+
+  private readonly stateAt = (index: number) => {
+    const shared = this.panel.chat.model.all[index];
+    return shared && stateOf(shared);
+  };
 
   private execute(command: string, args: ReadonlyPartialJSONObject = {}): Promise<unknown> {
     return this.commands.execute(command, { ...args, panel: this.panel.id, cell: this.cell.model.id });
@@ -219,7 +230,8 @@ export class Frame {
         const error = stateOf(result).record?.error === true;
         results.push(isEmpty(result) ? undefined : readResult(result.getSource(), error));
       }
-      const { record = {}, thinking = '' } = stateOf(shared);
+      const { record: own = {}, thinking = '' } = stateOf(shared);
+      const record = this.isCompact(role) ? shownRecord(this.stateAt, index) : own;
       const block = { role: 'assistant' as const, text: shared.getSource(), thinking, record };
       const host = () => hostFor(panel, this.commands, () => cell);
       cell.renderer.showStored(storedTurn(role, block, results), host, !!this.streamed?.viewIsFinal);

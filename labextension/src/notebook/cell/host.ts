@@ -2,6 +2,7 @@
 import type { Cell } from '@jupyterlab/cells';
 import type { CommandRegistry } from '@lumino/commands';
 
+import { replaceIn } from '../../edit/replace';
 import { notebookHost } from '../../magic/host';
 import type { ViewHost } from '../../view';
 import { Commands } from '../ids';
@@ -19,10 +20,16 @@ export function hostFor(panel: ChatPanel, commands: CommandRegistry, find: () =>
     const index = panel.content.widgets.indexOf(cell());
     return panel.content.widgets[index + Math.max(0, replyAt(panel.chat.model, index).length - 1)];
   };
+  const beside = () => (panel.chat.beside?.isLinked ? panel.chat.beside : undefined);
   return {
     ...notebookHost(panel, cell()),
-    insert: (...args) => notebookHost(panel, last()).insert(...args),
-    replace: code => notebookHost(panel, cell()).replace(code),
+    async insert(...args) {
+      const notebook = beside() && (await beside()!.reveal());
+      const host = notebook ? notebookHost(notebook, notebook.content.activeCell!) : notebookHost(panel, last());
+      return host.insert(...args);
+    },
+    replace: async code =>
+      beside() ? replaceIn(await beside()!.reveal(), code) : notebookHost(panel, cell()).replace(code),
     keep: lane => execute(Commands.keep, { lane }),
     continue: () => execute(Commands.continue),
     followUp: prompt => askBelow(panel, panel.content.widgets.indexOf(last()), prompt)

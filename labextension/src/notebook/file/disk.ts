@@ -21,7 +21,9 @@ export class Disk {
   private failing = false;
   private gone = false;
   private readonly whereabouts: Whereabouts;
-  private saveStarted = false;
+  private isSaving = false;
+  /** What JupyterLab is writing for this chat. Other documents are saved at the same time. */
+  private writing: 'file' | 'copy' | null = null;
   private timer = 0;
 
   constructor(
@@ -35,7 +37,9 @@ export class Disk {
     // stranger's. It has no hook that can hold a save back, so this context's saves are put in line here.
     const save = context.save.bind(context);
     context.save = () => this.inTurn(() => this.save(save));
-    context.saveState.connect((_, state) => (this.saveStarted = state === 'started'), this);
+    context.saveState.connect((_, state) => {
+      this.writing = state !== 'started' ? null : this.isSaving ? 'file' : 'copy';
+    }, this);
     contents.fileChanged.connect(this.onFileChanged, this);
     context.disposed.connect(() => {
       clearTimeout(this.timer);
@@ -96,10 +100,13 @@ export class Disk {
       error => this.notices.set('plots', `The plots could not be saved in cmdassets: ${messageOf(error)}`)
     );
     try {
+      this.isSaving = true;
       await save();
     } catch (error) {
       this.failing = true;
       throw error;
+    } finally {
+      this.isSaving = false;
     }
     this.failing = false;
     model.markSaved();
@@ -195,7 +202,7 @@ export class Disk {
 
   private onFileChanged(_: Contents.IManager, { type, newValue }: Contents.IChangedArgs): void {
     const { path, model } = this.context;
-    if (type !== 'save' || !newValue?.path || !this.saveStarted) {
+    if (type !== 'save' || !newValue?.path || !this.writing || (this.writing === 'file' && newValue.path !== path)) {
       return;
     }
     if (newValue.path === path) {

@@ -1,5 +1,7 @@
 /** What a running turn has produced so far, as blocks: this is what a save in mid-stream writes, and a crash leaves. */
 import { type BlockRecord, type Content, normalise, split } from '../../format';
+import { CUT_SHORT } from '../../format/calls';
+import { fenced } from '../../format/python';
 import type { Frame } from '../../protocol';
 import type { Outcome } from './comparison';
 
@@ -10,7 +12,16 @@ interface Lane {
   error?: string;
   finished: Content[];
   continuing: boolean;
+  /** Of the call that has no result yet. */
+  call?: 'running' | 'asking';
 }
+
+const CUT_SHORT_RESULT: Content = {
+  role: 'tool_execute',
+  text: `<tool_result>\n${fenced(CUT_SHORT, '')}\n</tool_result>`,
+  thinking: '',
+  record: { error: true }
+};
 
 export class Progress {
   /** Goes into the record of an unfinished block. */
@@ -29,6 +40,10 @@ export class Progress {
         lane.text += op.s;
       } else if (op.op === 'code') {
         lane.text += op.s ?? op.c;
+      } else if (op.op === 'call') {
+        lane.call = 'running';
+      } else if (lane.call && (op.op === 'ask' || op.op === 'answered')) {
+        lane.call = op.op === 'ask' ? 'asking' : 'running';
       } else if (op.op === 'end') {
         lane.error = op.error;
       }
@@ -37,7 +52,8 @@ export class Progress {
 
   /** The kernel's word on all that came until now. With `continuing`, what comes next extends the last block. */
   finish(lane: number, text: string, continuing: boolean): void {
-    Object.assign(this.lanes[lane], { finished: split(text).blocks, continuing, text: '', thinking: '' });
+    const finished = split(text).blocks;
+    Object.assign(this.lanes[lane], { finished, continuing, text: '', thinking: '', call: undefined });
   }
 
   get isEmpty(): boolean {
@@ -56,7 +72,7 @@ export class Progress {
   private blocks(lane: Lane): Content[] {
     const { finished } = lane;
     if (!lane.text.trim() && !lane.thinking.trim()) {
-      return finished;
+      return lane.call === 'running' ? [...finished, CUT_SHORT_RESULT] : finished;
     }
     const earlier = lane.continuing ? finished.at(-1) : undefined;
     const text = (earlier ? earlier.text + String(earlier.record.trailing ?? '') : '') + lane.text;

@@ -68,7 +68,11 @@ export class Turn {
     readonly owner: unknown,
     host: (turn: Turn) => ViewHost
   ) {
-    this.view = new TurnView({ ...host(this), stop: () => this.stop(), answer: this.questions.answer });
+    const answer = (id: string, value: string) => {
+      this.progress.take({ lane: 0, ops: [{ op: 'answered' }] });
+      this.questions.answer(id, value);
+    };
+    this.view = new TurnView({ ...host(this), stop: () => this.stop(), answer });
   }
 
   /** Resolves to whether the reply is whole. */
@@ -149,11 +153,9 @@ export class Turn {
   private async ask(text: string, labels: Record<string, string>, elsewhere: Promise<string>): Promise<string> {
     const [id, call] = [UUID.uuid4(), this.view.replies[0]?.steps.at(-1)?.calls.at(-1)?.id];
     const choices = Object.entries(labels).map(([value, label]) => ({ value, label }));
-    this.show({ op: 'ask', question: { id, text, call, choices } });
+    this.take({ lane: 0, ops: [{ op: 'ask', question: { id, text, call, choices } }] });
     const choice = await Promise.race([this.questions.choice({ id }), elsewhere]);
-    if (this.phase === 'running') {
-      this.show({ op: 'answered' });
-    }
+    this.take({ lane: 0, ops: [{ op: 'answered' }] });
     return choice;
   }
 
