@@ -59,7 +59,7 @@ def _without(text: str, blocks: Sequence[CodeBlock]) -> str:
 
 
 def _read_diffs(edit: Edit, text: str, diffs: Sequence[CodeBlock]) -> Proposal:
-    """With no `diffs`, the text itself has SEARCH/REPLACE marks. A cell has no path, so any that is named is ignored."""
+    """With no `diffs`, the text itself has SEARCH/REPLACE marks. Any path that an edit names is ignored."""
     cell = FileText("the cell", tuple(f"{line}\n" for line in edit.source.split("\n")))
     try:
         for change in [one for block in diffs for one in edits_in(block)] or search_replace.read(text, None):
