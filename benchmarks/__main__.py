@@ -10,6 +10,7 @@ from benchmarks import (
     documents,
     exports,
     first_text,
+    gateway,
     handouts,
     latency,
     loading,
@@ -43,6 +44,7 @@ ROWS: dict[str, Callable[[Stage], Iterator[Row]]] = {
     "async": concurrency.measure,
     "rows": rows.measure,
     "rows-scale": rows.measure_scale,
+    "gateway": gateway.measure,
     "faults": profiles.measure_faults,
     "profile": profiles.measure_time,
 }

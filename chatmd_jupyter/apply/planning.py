@@ -105,7 +105,8 @@ class Planner:
 
     def _edit(self, edit: FileEdit) -> None:
         draft = self._draft(edit.path)
-        if edit.old_path and not edit.moved_from and (draft.new is None or not edit.hunks):
+        has_no_place = not edit.hunks or (draft.new is None and any(hunk.old for hunk in edit.hunks))
+        if edit.old_path and not edit.moved_from and has_no_place:
             edit = replace(edit, moved_from=edit.old_path)
         if edit.moved_from or edit.action == "delete":
             refusals.require_no_link(edit.moved_from or edit.path or "", self.folder)

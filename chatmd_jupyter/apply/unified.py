@@ -58,8 +58,8 @@ def _sections(lines: list[str]) -> list[FileEdit]:
             edit.path, skip, opened = edit.path or name, True, False
             if line.startswith("--- /dev/null") or following.startswith("+++ /dev/null"):
                 edit.action = "create" if line.startswith("--- /dev/null") else "delete"
-            elif (old := _target(f"{line}\n+++ /dev/null")) and name and not name.startswith(old):
-                edit.old_path = old  # `+++ app.py.new` is no new name.
+            elif name:
+                edit.old_path = _other_name(line, following, name)
         elif _OPENING.match(line) or (line.startswith("+++ b/") and not opened):
             edits.append(FileEdit(_target(line)))
             opened = not line.startswith("+")
@@ -95,6 +95,13 @@ def _add(edit: FileEdit, line: str) -> None:
 
 def _target(header: str) -> str | None:
     return next(map(_unquoted, diff_targets(header)), None)
+
+
+def _other_name(minus: str, plus: str, name: str) -> str | None:
+    """`+++ app.py.new` is no new name. Nor is a folder more or less, unless both headers are as git writes them."""
+    old = _target(f"{minus}\n+++ /dev/null")
+    as_git = minus.startswith("--- a/") and plus.startswith("+++ b/")
+    return old if old and not name.startswith(old) and (as_git or not _is_same(old, name)) else None
 
 
 def _unquoted(name: str) -> str:

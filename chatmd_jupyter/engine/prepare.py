@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from chatmd_jupyter import config
+from chatmd_jupyter.config import gateway
 from chatmd_jupyter.context.attachments import Policy
 from chatmd_jupyter.context.consent import Consents
 from chatmd_jupyter.context.files.attaching import Files
@@ -140,7 +141,8 @@ def prepare(
     sources = replace(sources, tools=toolbox.specs, room=_room(model))
     temperature = model.entry.temperature if model and options.temperature is None else options.temperature
     sources = replace(sources, temperature=temperature, speaker=model.spec if model else "")
-    sources = replace(sources, model_system=model.entry.system if model and not options.literal else None)
+    if model and (not options.literal or gateway.serves(model.url)):  # A gateway adds its course's prompt in any case.
+        sources = replace(sources, model_system=model.entry.system)
     if not options.dry_run:
         files.keep(settings.limits.copies_bytes if home.path else 0)
     first = fitted(sources, whole.changed(tools=toolbox.specs, temperature=temperature))

@@ -83,6 +83,7 @@ def test_every_case_of_the_format_is_saved_as_it_was_read(lab):
     assert [base64.b64decode(one) for one in lab.page.evaluate(through, encoded)] == files
 
 
+@pytest.mark.own_page
 def test_cell_commands_rename_save_as_and_reload_leave_a_right_file(lab):
     chat = ChatNotebook.open(lab, TALK)
     keys = lab.page.keyboard

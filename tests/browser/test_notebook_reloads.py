@@ -1,5 +1,6 @@
 """What a reload brings back of a chat notebook, and what it does not."""
 
+import pytest
 from playwright.sync_api import expect
 
 from support.chat_notebook import ChatNotebook
@@ -15,6 +16,7 @@ def workspace(lab):
     return lab.page.request.get(address).json()["data"]
 
 
+@pytest.mark.own_page
 def test_a_closed_chat_stays_closed_and_an_open_one_comes_back(lab, server):
     ChatNotebook.open(lab, name="kept.chat.md")
     lab.open("closed.chat.md", "# %% user\n")
