@@ -189,7 +189,7 @@ def test_a_shared_file_sees_nothing_until_the_user_attaches_it(lab, server):
     side.notebook(f"jupyterapp.shell.add({CHAT}, 'main', {{mode: 'tab-after', ref: panel.id, activate: false}})")
     side.notebook("jupyterapp.shell.activateById(panel.id)")
     expect(side.chat.panel).to_be_hidden()
-    side.open_chat()
+    lab.command("chatmd:open-beside")
     expect(side.chat.panel).to_be_visible()
     expect(side.cell(0)).to_be_visible()
     server.say("```python\nsalary = 54321\nsalary\n```")
