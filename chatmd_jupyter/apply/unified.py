@@ -37,7 +37,7 @@ def read(diff: str, path: str | None) -> list[FileEdit]:
     if len({edit.path for edit in edits}) == 1:
         for edit in edits:
             edit.path = _agreed(edit.path, path)
-    edits = [edit for edit in edits if edit.hunks or edit.action != "change" or edit.moved_from]
+    edits = [edit for edit in edits if edit.hunks or edit.action != "change" or edit.moved_from or edit.old_path]
     if not edits:
         raise Refused(f"The diff has no line that starts with + or -. {_AGAIN}")
     return edits
@@ -58,6 +58,8 @@ def _sections(lines: list[str]) -> list[FileEdit]:
             edit.path, skip, opened = edit.path or name, True, False
             if line.startswith("--- /dev/null") or following.startswith("+++ /dev/null"):
                 edit.action = "create" if line.startswith("--- /dev/null") else "delete"
+            elif name:
+                edit.old_path = _other_name(line, following, name)
         elif _OPENING.match(line) or (line.startswith("+++ b/") and not opened):
             edits.append(FileEdit(_target(line)))
             opened = not line.startswith("+")
@@ -93,6 +95,13 @@ def _add(edit: FileEdit, line: str) -> None:
 
 def _target(header: str) -> str | None:
     return next(map(_unquoted, diff_targets(header)), None)
+
+
+def _other_name(minus: str, plus: str, name: str) -> str | None:
+    """`+++ app.py.new` is no new name. Nor is a folder more or less, unless both headers are as git writes them."""
+    old = _target(f"{minus}\n+++ /dev/null")
+    as_git = minus.startswith("--- a/") and plus.startswith("+++ b/")
+    return old if old and not name.startswith(old) and (as_git or not _is_same(old, name)) else None
 
 
 def _unquoted(name: str) -> str:

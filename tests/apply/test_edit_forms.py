@@ -111,6 +111,12 @@ RIGHT = {
         fenced("diff --git a/a.rst b/doc/b.rst\nsimilarity index 100%\nrename from a.rst\nrename to doc/b.rst", "diff"),
         {"a.rst": None, "doc/b.rst": FILES["a.rst"]},
     ),
+    "a rename by its headers alone": (
+        fenced("--- a/a.rst\n+++ b/b.rst\n@@ -3 +3 @@\n-Text\n+Words", "diff"),
+        {"a.rst": None, "b.rst": "Title\n=====\nWords\n"},
+    ),
+    "headers with an old copy's name": (fenced("--- old.py\n+++ shop.py\n-RATE = 0.2\n+RATE = 0.3", "diff"), RAISED),
+    "a new file from any old name": (fenced("--- before\n+++ b.txt\n+New", "diff"), {"b.txt": "New\n"}),
     "a hunk under its function": (
         fenced(
             "*** Begin Patch\n*** Update File: shop.py\n@@ def add(self, item):\n-        return self\n"
@@ -169,6 +175,7 @@ REFUSED = {
     "no edit": ("Hello", "No block"),
     "a path outside": (fenced(f"shop.py\n{RATE}\n../x.py\n{pair('', 'x')}"), "outside the chat's folder"),
     "a rename from outside": (fenced("diff --git a/../x b/x.py\nrename from ../x\nrename to x.py"), "outside the chat"),
+    "headers with a stray folder": (fenced("--- a/a.rst\n+++ a/a.rst\n-Text\n+Words"), "There is no a/a.rst"),
     "a rename onto a file": (fenced("diff --git a/a.rst b/run.go\nrename from a.rst\nrename to run.go"), "already"),
     "a good edit and a bad one": (f"{fenced(GO, 'go:run.go')}\n{py(pair('RATE = 9', 'x'))}", "does not match"),
     "a method of two classes": (py("def clear(self):\n    pass"), r"\(lines 25, 39\)"),
