@@ -3,7 +3,7 @@
 import asyncio
 import random
 from collections.abc import AsyncGenerator
-from contextlib import aclosing, suppress
+from contextlib import AsyncExitStack, aclosing, closing, suppress
 from dataclasses import replace
 from typing import get_args
 
@@ -25,6 +25,7 @@ from chatmd_jupyter.messages import (
 from chatmd_jupyter.providers import prices, tidying
 from chatmd_jupyter.providers.abilities import within_abilities
 from chatmd_jupyter.providers.faults import PassingError, ended_early, quotable, secrets_of
+from chatmd_jupyter.providers.silence import Silence
 
 _warmed: set[object] = set()
 
@@ -89,11 +90,12 @@ async def _attempt(model: Model, request: Request) -> AsyncGenerator[ProviderEve
         _warmed.add(warmed)
     setting, seconds = "first_token_seconds", model.limits.first_token_seconds
     half = ""
-    async with aclosing(_checked(model, request)) as events:
+    async with AsyncExitStack() as stack:
+        events = await stack.enter_async_context(aclosing(_checked(model, request)))
+        silence = stack.enter_context(closing(Silence()))
         while True:
             try:
-                async with asyncio.timeout(seconds):
-                    event = await anext(events)
+                event = await silence.within(seconds, anext(events))
             except StopAsyncIteration:
                 raise ended_early(model) from None
             except TimeoutError:

@@ -32,9 +32,14 @@ class Lines:
         *whole, rest = chunk.split(b"\n")
         frames: list[Frame] = []
         for piece in whole:
-            self._hold(piece, frames)
-            self._end(frames)
-        self._hold(rest, frames)
+            if self._held or self._dropping or self._number == 1 or len(piece) > self._limit:
+                self._hold(piece, frames)
+                self._end(frames)
+            else:
+                frames.append(Frame(self._number, piece))
+                self._number += 1
+        if rest:
+            self._hold(rest, frames)
         return frames
 
     def finish(self) -> list[Frame]:
