@@ -48,7 +48,8 @@ async def _check(course: Course) -> None:
         prices = served.offer["prices"]
         print(
             f"{label}: {served.model.spec}, up to {served.max_tokens:,} tokens a reply, "
-            f"${prices['input']:g} in and ${prices['output']:g} out for a million"
+            f"${prices['input']:g} in and ${prices['output']:g} out for a million, "
+            + (f"with the key from {served.model.key_source}" if served.model.key else "with no key")
         )
 
 

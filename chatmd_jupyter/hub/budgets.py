@@ -64,15 +64,20 @@ class Claim(NamedTuple):
 
 
 class Accounts:
-    """The budgets on one day. `rules` are the teacher's, from the page, and go ahead of the settings."""
+    """The budgets on one day. `rules` are the teacher's, from the page, and go ahead of the settings.
+
+    A rule's name is in small letters, so that a budget for Ann holds for the hub's `ann`.
+    """
 
     def __init__(self, course: Course, day: str, rules: Mapping[str, Rule], spent: dict[tuple[str, str], int]) -> None:
         self.course, self.day, self.rules, self.spent = course, day, rules, spent
-        self._written = {scope: Rule(_nanos(one.daily), _nanos(one.total)) for scope, one in course.budgets.items()}
+        self._written = {
+            scope.lower(): Rule(_nanos(one.daily), _nanos(one.total)) for scope, one in course.budgets.items()
+        }
 
     def rule(self, scope: str, own: bool = True) -> Rule:
         """With `own` false, what would hold if the page set nothing for this scope."""
-        kind = scope.partition(":")[0]
+        kind = (scope := scope.lower()).partition(":")[0]
         page = self.rules if own else {name: rule for name, rule in self.rules.items() if name != scope}
         daily = total = None
         for rule in (self._written.get(kind), page.get(kind), self._written.get(scope), page.get(scope)):

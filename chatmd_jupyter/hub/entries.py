@@ -11,7 +11,7 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from datetime import date
 from functools import cache
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from chatmd_jupyter.hub.budgets import IN_ALL, Accounts, Claim, Purse, Rule, Student
 from chatmd_jupyter.hub.database import Database
@@ -121,9 +121,16 @@ def settle(db: Database, settlements: Sequence[Settlement]) -> None:
     _enter(db, back)
 
 
-def set_budget(db: Database, scope: str, daily: int | None, total: int | None) -> None:
-    change = "ON CONFLICT (scope) DO UPDATE SET daily = excluded.daily, total = excluded.total"
-    db.run(f"INSERT INTO chatmd_rules VALUES (?, ?, ?, 0) {change}", [scope, daily, total])
+class Change(NamedTuple):
+    scope: str
+    amount: Literal["daily", "total"]
+    nanos: int | None
+
+
+def set_budgets(db: Database, changes: Sequence[Change]) -> None:
+    for scope, amount, nanos in changes:
+        insert = f"INSERT INTO chatmd_rules (scope, {amount}, is_paused) VALUES (?, ?, 0)"
+        db.run(f"{insert} ON CONFLICT (scope) DO UPDATE SET {amount} = excluded.{amount}", [scope.lower(), nanos])
 
 
 def set_paused(db: Database, is_paused: bool) -> None:

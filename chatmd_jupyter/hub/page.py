@@ -7,6 +7,7 @@ from collections import Counter
 from datetime import date, timedelta
 from decimal import Decimal, InvalidOperation
 from importlib.resources import files
+from itertools import zip_longest
 from typing import Any
 from urllib.parse import urlencode
 
@@ -15,14 +16,14 @@ from aiohttp import web
 
 from chatmd_jupyter.control_codes import no_formula
 from chatmd_jupyter.hub import entries
-from chatmd_jupyter.hub.budgets import IN_ALL, NANOS, Accounts, Rule, dollars
-from chatmd_jupyter.hub.entries import Use
+from chatmd_jupyter.hub.budgets import IN_ALL, NANOS, Accounts, Rule
+from chatmd_jupyter.hub.entries import Change, Use
 from chatmd_jupyter.hub.ledger import Ledger
 from chatmd_jupyter.hub.login import Login, xsrf
 from chatmd_jupyter.hub.refusals import Refused
 from chatmd_jupyter.hub.settings import MOST_DOLLARS, SCOPE, Course
 
-_CHART_DAYS, _TABLE_DAYS = 28, 5
+_CHART_DAYS, _TABLE_DAYS, _NAMES_TOLD = 28, 5, 6
 _HEADERS = {
     "Content-Security-Policy": "default-src 'none'; style-src 'unsafe-inline'; frame-ancestors 'none'; base-uri 'none'",
     "Cross-Origin-Opener-Policy": "noopener-allow-popups",
@@ -35,13 +36,13 @@ class Page:
     def __init__(self, course: Course, ledger: Ledger, login: Login) -> None:
         self._course, self._ledger, self._login = course, ledger, login
         pages = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
-        pages.filters |= {"dollars": dollars, "exact": _exact}
+        pages.filters |= {"dollars": _cents, "exact": _exact}
         self._template = pages.from_string(files(__package__).joinpath("page.html").read_text(encoding="utf-8"))
 
     async def show(self, request: web.Request) -> web.Response:
         await self._login.require_teacher(request)
         books, uses = await self._ledger.read(lambda db: (entries.accounts(db, self._course), entries.uses(db)))
-        given = {"prefix": self._login.prefix, "xsrf": xsrf(request), "saved": request.query.get("saved")}
+        given = {"prefix": self._login.prefix, "xsrf": xsrf(request), "saved": request.query.getall("saved", [])}
         text = await asyncio.to_thread(lambda: self._template.render(problem=None, **given, **_facts(books, uses)))
         return web.Response(text=text, content_type="text/html", headers=_HEADERS)
 
@@ -56,15 +57,21 @@ class Page:
         return web.Response(text=text, content_type="text/csv", headers=_HEADERS | named)
 
     async def set_budget(self, request: web.Request) -> web.Response:
-        """It takes the new amounts, not a difference, so a second click changes nothing."""
+        """Only the boxes that were changed, so an old copy of the page undoes nothing that was saved since."""
         await self._login.require_teacher(request)
-        form = {name: str(value) for name, value in (await request.post()).items()}
-        scope = form.get("scope") or f"{form.get('kind')}:{form.get('name', '').strip()}"
-        if not SCOPE.fullmatch(scope):
+        form = await request.post()
+        scopes = [str(scope) for scope in form.getall("scope", [f"{form.get('kind')}:{str(form.get('name', '')).strip()}"])]
+        if not all(map(SCOPE.fullmatch, scopes)):
             raise Refused(400, "A budget needs the name of a student or of a group. Nothing was changed.")
-        daily, total = (_amount(form.get(name, "")) for name in ("daily", "total"))
-        await self._ledger.write(lambda db: entries.set_budget(db, scope, daily, total))
-        raise web.HTTPSeeOther(f"{self._login.prefix}?{urlencode({'saved': scope})}")
+        changes = [
+            Change(scope, amount, _amount(str(new)))
+            for amount in ("daily", "total")
+            for scope, new, old in zip_longest(scopes, form.getall(amount, []), form.getall(f"{amount}_was", []))
+            if scope and new not in (None, old)
+        ]
+        await self._ledger.write(lambda db: entries.set_budgets(db, changes))
+        saved = list(dict.fromkeys(change.scope.lower() for change in changes))[:_NAMES_TOLD]
+        raise web.HTTPSeeOther(f"{self._login.prefix}?{urlencode({'saved': saved}, doseq=True)}")
 
     async def pause(self, request: web.Request) -> web.Response:
         await self._login.require_teacher(request)
@@ -82,6 +89,8 @@ def _facts(books: Accounts, uses: list[Use]) -> dict[str, Any]:
     days = [date.fromisoformat(books.day) - timedelta(back) for back in reversed(range(_CHART_DAYS))]
     earlier = [date.fromisoformat(day) for day in sorted(by_day) if day < books.day][-_TABLE_DAYS:]
 
+    seen = {scope for scope, _ in books.spent}
+
     def row(scope: str) -> dict[str, Any]:
         purses = books.purses([scope] if ":" in scope or scope == "class" else [])
         tightest = min(purses, key=lambda purse: purse.left, default=None)
@@ -93,12 +102,14 @@ def _facts(books: Accounts, uses: list[Use]) -> dict[str, Any]:
             "total": books.spent.get((scope, IN_ALL), 0),
             "left": tightest and tightest.left,
             "is_low": tightest and tightest.left * 10 <= tightest.budget,
-            "own": books.rules.get(scope, Rule()),
+            "own": books.rules.get(scope.lower(), Rule()),
+            "is_unseen": ":" in scope and scope not in seen,
             "usual": books.rule(scope, own=False),
         }
 
     ruled = (scope for scope, rule in books.rules.items() if rule != Rule())
-    scopes = sorted({*(scope for scope, _ in books.spent), *ruled, *books.course.budgets}, key=str.casefold)
+    unseen = {scope.lower() for scope in (*ruled, *books.course.budgets)} - {scope.lower() for scope in seen}
+    scopes = sorted(seen | unseen, key=str.casefold)
     return {
         "whole": row("class"),
         "usual": [row("student"), row("group")],
@@ -120,6 +131,11 @@ def _csv(uses: list[Use]) -> str:
     for use in uses:
         rows.writerow([use.day, no_formula(use.student), *use[2:-1], _exact(use.nanos)])
     return text.getvalue()
+
+
+def _cents(nanos: int) -> str:
+    """Always two places, so that a column lines up."""
+    return "<$0.01" if 0 < nanos < NANOS / 200 else f"${Decimal(nanos) / NANOS:,.2f}"
 
 
 def _exact(nanos: int | None) -> str:

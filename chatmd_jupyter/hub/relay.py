@@ -118,6 +118,8 @@ class Relay:
             what = "answered from another address" if reply.status < 400 else "refused the class's key"
             log.error("The provider of %s %s (HTTP %d).", model.label, what, reply.status)
             raise Refused(502, f"The provider of {model.label} {what}. Tell {self._course.contact}.")
+        if reply.status >= 500 or reply.status == 429:
+            log.warning("The provider of %s answered HTTP %d.", model.label, reply.status)
         return web.Response(
             status=reply.status,
             text=faults.without_secrets(text, faults.secrets_of(model.url, model.entry.headers, model.key)),

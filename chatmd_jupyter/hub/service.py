@@ -16,6 +16,13 @@ _ACCESS = f"access:services!service={_NAME}"
 _PASSED_ON = ("TZ", "PGPASSWORD", "SSL_CERT_FILE", "HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY")
 
 
+class _Inherited(str):
+    """A variable's name. The hub saves a service's environment in its database, but calls a value that can be called."""
+
+    def __call__(self, spawner: object) -> str:
+        return os.environ.get(self, "")
+
+
 def add_gateway(
     c: Any, settings: str | Path, *, teachers: Iterable[str] = (), url: str = "http://127.0.0.1:10101"
 ) -> None:
@@ -27,7 +34,7 @@ def add_gateway(
         "name": _NAME,
         "url": url,
         "command": [sys.executable, "-m", "chatmd_jupyter", "gateway", str(path)],
-        "environment": {name: os.environ[name] for name in _variables(read_course(path)) if name in os.environ},
+        "environment": {name: _Inherited(name) for name in _variables(read_course(path)) if name in os.environ},
         "oauth_client_allowed_scopes": [TEACHING],
         "oauth_no_confirm": True,
     }

@@ -143,7 +143,7 @@ def unreachable(model: Model, key: Key | None, error: BaseException) -> Provider
         return ProviderError(f"The certificate of {address(model.url)} is not trusted ({why}). {cure}", "unreachable")
     cure = "Check that the server is running, and the base URL." if model.base_url else "Check the network."
     if gateway.serves(model.url):
-        cure = "That is the class gateway: if this lasts, tell your teacher."
+        return PassingError("The class gateway cannot be reached", "If that lasts, tell your teacher.", "unreachable")
     return PassingError(f"{address(model.url)} cannot be reached ({why})", cure, "unreachable")
 
 

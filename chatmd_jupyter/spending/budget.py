@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 
-from chatmd_jupyter.config import Model, Settings
+from chatmd_jupyter.config import Model, Settings, gateway
 from chatmd_jupyter.context.fitting import estimate
 from chatmd_jupyter.document.footer import price
 from chatmd_jupyter.errors import ChatError
@@ -15,6 +15,7 @@ from chatmd_jupyter.messages import Finished, Notice, ProviderEvent, Request, Te
 from chatmd_jupyter.providers import prices
 from chatmd_jupyter.spending import ledger
 from chatmd_jupyter.spending.ledger import Account, Charge, Spent
+from chatmd_jupyter.spending.standing import standing
 from chatmd_jupyter.tools.approval import ALWAYS, NO, YES, Question
 
 #: What a dollar of a cap allows a model whose price is not known.
@@ -89,8 +90,9 @@ class Budget:
                 elif isinstance(event, TextDelta | ThinkingDelta | ToolCall):
                     written += len(str(event.arguments) if isinstance(event, ToolCall) else event.text)
                 yield event
-            if short and finished and finished.stop_reason == "length":
-                yield short
+            is_cut = finished and finished.stop_reason == "length"
+            if finished and is_cut and (why := short or await _cut_by_the_class(model, finished)):
+                yield why
         finally:
             await self._settle(model, reserved, finished, Usage(tokens, written // 4) if written or finished else None)
 
@@ -147,6 +149,19 @@ class Budget:
         if charge or reserved is not None:
             with suppress(ChatError):  # The reply is paid for. Under a cap, the next request meets the fault.
                 await asyncio.to_thread(ledger.settle, self.account, reserved, charge)
+
+
+async def _cut_by_the_class(model: Model, finished: Finished) -> Notice | None:
+    """A class gateway lowers the limit of a reply that the student's budget could not pay for."""
+    limit = min(filter(None, [model.max_tokens, model.entry.max_tokens]), default=0)
+    if not (gateway.serves(model.url) and finished.usage and finished.usage.output_tokens < limit):
+        return None
+    told = await asyncio.to_thread(standing)
+    # It sets aside a token for each byte of the request.
+    most = await prices.cost(model, Usage(8 * finished.usage.input_tokens, limit))
+    if told and told.dollars is not None and told.dollars < (most or 0):
+        return Notice(" ".join(["The reply was cut at what your budget could pay for.", *told.details]))
+    return None
 
 
 def unpriced(model: Model, dollars: float) -> str:

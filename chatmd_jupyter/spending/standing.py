@@ -1,5 +1,6 @@
 """What a student has left at the class gateway, in words for the toolbar and for `%chat cost`."""
 
+import math
 from dataclasses import dataclass
 
 from chatmd_jupyter.config import gateway
@@ -14,6 +15,7 @@ class Standing:
     summary: str
     details: list[str]
     share: float | None = None
+    dollars: float | None = None
 
 
 def standing() -> Standing | None:
@@ -24,10 +26,16 @@ def standing() -> Standing | None:
         told = gateway.get("standing")
     except ChatError as error:
         return Standing("Budget unknown", [str(error)])
-    details = [f"{price(one['left'])} is left of {one['title']} of {price(one['budget'])}." for one in told["budgets"]]
+    details = [f"{_left(one['left'])} of {price(one['budget'])} is left in {one['title']}." for one in told["budgets"]]
     if told["paused"]:
         return Standing("Paused", [f"Ask {told['contact']} when the class's model will be back.", *details], 0)
     if not (tightest := min(told["budgets"], key=lambda one: one["left"], default=None)):
         return Standing("No limit", [])
     share = tightest["left"] / tightest["budget"] if tightest["budget"] else 0
-    return Standing(f"{price(tightest['left'])} left", [*details, f"For more, ask {told['contact']}."], share)
+    details.append(f"For more, ask {told['contact']}.")
+    return Standing(f"{_left(tightest['left'])} left", details, share, tightest["left"])
+
+
+def _left(dollars: float) -> str:
+    """Rounded down, so that it never promises more than there is."""
+    return price(math.floor(round(dollars * 100, 6)) / 100 if dollars >= 0.1 else dollars)

@@ -80,14 +80,14 @@ def test_two_students_share_a_key_one_runs_out_and_the_teacher_gives_more(contex
 
         teacher = signed_in("teacher", PAGE)
         row = teacher.get_by_role("row").filter(has_text=USERS[1])
-        expect(row.get_by_role("cell")).to_contain_text(["$0.0500", "$0.0500", "$0.00"])
+        expect(row.get_by_role("cell")).to_contain_text(["$0.05", "$0.05", "$0.00"])
         row.get_by_label("Total budget").fill("2")
-        row.get_by_role("button", name="Save").click()
-        expect(teacher.get_by_role("status")).to_contain_text(f"{USERS[1]}: the budget is saved")
+        teacher.get_by_role("button", name="Save budgets").click()
+        expect(teacher.get_by_role("status")).to_contain_text(f"Saved for {USERS[1]}.")
         with teacher.expect_download() as saved:
             teacher.get_by_role("link", name="Download CSV").click()
         assert f",{USERS[1]},responses,1,20000,300,0,0.05" in saved.value.path().read_text("utf-8")
-        chat.panel.get_by_role("button", name="Try again").click()
+        chat.panel.get_by_role("button", name="Try again").dblclick()
         expect(chat.of_role("assistant").last).to_contain_text("Reply to More")
         expect(chat.toolbar_button("budget")).to_have_text("$1.94 left")
 
@@ -107,4 +107,5 @@ def test_two_students_share_a_key_one_runs_out_and_the_teacher_gives_more(contex
             assert visit.goto(f"{hub.url}/user/{next(iter(set(USERS) - {user}))}/lab/tree/{CHAT}").status == 403
             assert visit.goto(hub.url + PAGE).status == 403
             expect(visit.get_by_role("alert")).to_contain_text(f"for teachers, and you are signed in as {user}")
-    assert KEY not in hub.log.read_text()
+    assert (tmp_path / "jupyterhub.sqlite").exists()
+    assert [path for path in tmp_path.rglob("*") if path.is_file() and KEY.encode() in path.read_bytes()] == []

@@ -246,3 +246,17 @@ def test_file_new_another_model_by_name_always_for_a_tool_and_the_stop_key(lab, 
     assert (server.requests[1].protocol, len(server.requests[1].images)) == ("responses", 2)
     copy = ChatNotebook.open(lab, chat.file.read_text(), "copy.chat.md")
     expect(copy.of_role("assistant").locator("img").first).to_have_js_property("naturalWidth", 8)
+
+
+@pytest.mark.parametrize("pause", [0, 40, 150])
+def test_a_double_click_on_try_again_sends_once_though_the_page_moves_under_it(lab, server, pause):
+    chat = ChatNotebook.open(lab, "# %% user\nHi\n\n# %% assistant\nHello\n\nthere\n\n" * 6 + "# %% user\n")
+    server.say(Fail(400, "A long reason. " * 20))
+    chat.edit(-1)
+    chat.ask("More")
+    again = chat.panel.get_by_role("button", name="Try again")
+    expect(again).to_be_enabled()
+    server.say("At last")
+    again.dblclick(delay=pause)
+    chat.until_saved(lambda blocks: blocks[-2].text == "At last")
+    assert len(server.requests) == 2

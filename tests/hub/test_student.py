@@ -15,7 +15,7 @@ from chatmd_jupyter.spending.report import report
 from support.gateway import CONTACT, KEY, PATHS, token_of
 from support.lab import free_port
 from support.profiles import PROFILES
-from support.steps import Call, Fail, Think, Tokens
+from support.steps import Call, Fail, Stop, Think, Tokens
 
 RULES = "Never give the answer."
 HI = [{"role": "user", "content": "Hi"}]
@@ -39,7 +39,7 @@ def test_the_first_model_answers_on_the_class_key_and_the_hub_is_asked_once(gate
     assert gateway.spent(student) == Decimal("0.0008")
     assert hub.asked.count(token_of(student)) == 1
     assert config.choices(config.load())[:3] == ["chat", "responses", "anthropic"]
-    assert f"is left of your budget for today of $100.00.\n  For more, ask {CONTACT}." in report([], config.load())
+    assert f"$99.99 of $100.00 is left in your budget for today.\n  For more, ask {CONTACT}." in report([], config.load())
 
 
 @pytest.mark.parametrize("name", [*PATHS, *PROFILES])
@@ -110,6 +110,16 @@ def test_out_of_budget_names_whom_to_ask_is_not_tried_again_and_leaves_recording
         assert len(tries) == 1
     assert cm.Chat(replay=tmp_path / "r.chat.md").ask("Why?").text == "Recorded once."
     assert len(model.requests) == sent
+
+
+def test_a_reply_that_the_budget_cut_says_so_and_one_at_the_token_limit_does_not(gateway, model, student):
+    model.say("Cut", Stop("length"), Tokens(10, 999))
+    assert cm.Chat().ask("Why?").notices == ()
+    gateway.teach("budget", scope=f"student:{student}", total="0.12")
+    model.say("Cut", Stop("length"), Tokens(10, 190))
+    (notice,) = cm.Chat().ask("Why?").notices
+    assert notice.startswith("The reply was cut at what your budget could pay for.")
+    assert notice.endswith(f"For more, ask {CONTACT}.")
 
 
 def test_the_hubs_token_goes_to_no_other_model_and_a_gateway_that_is_down_stops_only_its_own(

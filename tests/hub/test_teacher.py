@@ -29,7 +29,7 @@ def test_only_a_teacher_sees_or_changes_anything_and_only_through_the_pages_own_
         assert "Nothing was changed" in gateway.teach("budget", **form | {"daily": amount}).text
     assert gateway.ask(student).status_code == 200
 
-    xsrf = BeautifulSoup(http.get(PAGE, headers=TEACHER).text, "html.parser").select_one("[name=_xsrf]")["value"]
+    xsrf = opened(gateway).select_one("[name=_xsrf]")["value"]
     assert http.post(f"{PAGE}budget", data=form | {"_xsrf": xsrf}, headers=TEACHER).status_code == 303
     assert gateway.ask(student).status_code == 402
     gateway.teach("budget", **form | {"daily": ""})
@@ -40,11 +40,49 @@ def test_only_a_teacher_sees_or_changes_anything_and_only_through_the_pages_own_
     assert gateway.ask(student).status_code == 200
 
 
+def opened(gateway, path=PAGE):
+    return BeautifulSoup(gateway.http.get(path, headers=TEACHER).text, "html.parser")
+
+
+def box(page, label):
+    return page.find(attrs={"aria-label": label})
+
+
+def save(gateway, page, typed):
+    for label, amount in typed.items():
+        box(page, label)["value"] = amount
+    form = {}
+    for field in box(page, next(iter(typed))).find_parent("form").select("input"):
+        form.setdefault(field["name"], []).append(field["value"])
+    return opened(gateway, gateway.http.post(f"{PAGE}budget", data=form, headers=TEACHER).headers["location"])
+
+
+def test_an_old_copy_of_the_page_saves_all_that_was_typed_and_undoes_nothing(gateway, student):
+    for name in (student, other := f"{student}b"):
+        gateway.ask(name)
+    old = opened(gateway)
+    save(gateway, opened(gateway), {f"Total budget of {student}": "7"})
+    new = save(gateway, old, {f"Daily budget of {student}": "2", f"Total budget of {other}": "3"})
+    amounts = [box(new, f"{kind} budget of {name}")["value"] for name in (student, other) for kind in ("Daily", "Total")]
+    assert amounts == ["2", "7", "", "3"]
+    assert f"Saved for {student}, {other}." in new.select_one("[role=status]").text
+
+
+def test_a_budget_holds_whatever_the_case_of_its_name_and_a_name_never_seen_is_marked(gateway, student):
+    gateway.ask(student)
+    gateway.teach("budget", kind="student", name=f" {student.upper()}", total="0")
+    assert gateway.ask(student).status_code == 402
+    page = opened(gateway, gateway.teach("budget", kind="student", name=f"{student}x", total="1").headers["location"])
+    assert "Check the spelling" in page.select_one("[role=status]").text
+    names = [cell.text for cell in page.select("tbody th") if cell.bdi.text.lower() in (student, f"{student}x")]
+    assert names == [student, f"{student}x has asked nothing yet"]
+
+
 def test_names_stay_text(gateway):
     names = ['"><script>alert(1)</script>', "=1*2", "@sum", "Zoë, 张"]
     for name in names:
         gateway.ask(f"{name}+<b>")
-    page = BeautifulSoup(gateway.http.get(PAGE, headers=TEACHER).text, "html.parser")
+    page = opened(gateway)
     assert {*names, "<b>"} <= {cell.text for cell in page.select("tbody th")}
     assert page.select("script, b") == []
     assert {names[0], "'=1*2", "'@sum", names[3]} <= {row["student"] for row in gateway.rows()}
@@ -77,9 +115,11 @@ def test_the_manuals_settings_and_code_work(hub, model, tmp_path, monkeypatch, c
     monkeypatch.setenv("ANTHROPIC_BASE_URL", model.url)
     with Gateway(hub, tmp_path / "gateway.toml", settings) as running:
         exec(lines, {"c": (c := Config())})
-        assert c.JupyterHub.services.get_value([])[0]["environment"]["ANTHROPIC_API_KEY"] == KEY
+        assert c.JupyterHub.services.get_value([])[0]["environment"]["ANTHROPIC_API_KEY"](None) == KEY
         assert main(["gateway", "gateway.toml", "--check"]) == 0
-        assert capsys.readouterr().out.startswith("tutor: anthropic:claude-sonnet-5-5, up to 4,000 tokens a reply, $")
+        checked = capsys.readouterr().out
+        assert checked.startswith("tutor: anthropic:claude-sonnet-5-5, up to 4,000 tokens a reply, $")
+        assert checked.endswith("with the key from ANTHROPIC_API_KEY\n")
         monkeypatch.setenv("CHATMD_GATEWAY", running.url)
         monkeypatch.setenv("JUPYTERHUB_API_TOKEN", "token-ada")
         model.say(Fail(200, body={"usage": {"input_tokens": 900, "output_tokens": 70, "cache_read_input_tokens": 50}}))
@@ -103,5 +143,5 @@ def test_the_hubs_own_roles_services_and_variables_are_kept_and_only_the_service
     roles = {role["name"]: role for role in c.JupyterHub.load_roles}
     assert roles["user"]["scopes"] == ["self", "shares!user", "access:services!service=chatmd"]
     assert roles["chatmd-teacher"]["users"] == ["reed"]
-    assert [service.get("environment", {}).get("CLASS_KEY") for service in c.JupyterHub.services] == [None, KEY]
+    assert ["CLASS_KEY" in service.get("environment", {}) for service in c.JupyterHub.services] == [False, True]
     assert c.Spawner.environment == {"EDITOR": "nano", "CHATMD_GATEWAY": "http://127.0.0.1:10101"}

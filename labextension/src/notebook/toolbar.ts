@@ -19,7 +19,7 @@ import type { ChatPanel } from './panel';
 /** No model's name has a blank in it. */
 const [OTHER, ADD] = ['other model', 'add model'];
 const REDRAW_MS = 200;
-const TYPING_MS = 5000;
+const REFRESH_MS = 5000;
 
 class Item extends Widget {
   private timer = 0;
@@ -76,10 +76,12 @@ function modelPicker(panel: ChatPanel, commands: CommandRegistry): Widget {
   const refresh = () => chat.kernel.refreshChoices();
   select.onpointerenter = refresh;
   panel.node.addEventListener('focusin', event => panel.node.contains(event.relatedTarget as Node) || refresh());
-  // The settings may change under a chat that keeps the focus. Typing a prompt is the last chance to show that.
-  const typed = new Throttler(refresh, { limit: TYPING_MS, edge: 'leading' });
-  panel.node.addEventListener('keydown', () => void typed.invoke().catch(() => undefined), true);
-  panel.disposed.connect(() => typed.dispose());
+  // The settings or a budget may change under a chat that keeps the focus. A timer would keep an idle server alive.
+  const inUse = new Throttler(refresh, { limit: REFRESH_MS, edge: 'leading' });
+  for (const sign of ['keydown', 'pointermove']) {
+    panel.node.addEventListener(sign, () => void inUse.invoke().catch(() => undefined), true);
+  }
+  panel.disposed.connect(() => inUse.dispose());
   NotebookActions.executed.connect((_, { notebook, cell }) => {
     if (notebook === panel.content && cell.model.type === 'code') {
       refresh();
