@@ -17,7 +17,7 @@ _PASSED_ON = ("TZ", "PGPASSWORD", "SSL_CERT_FILE", "HTTP_PROXY", "HTTPS_PROXY", 
 
 
 class _Inherited(str):
-    """A variable's name. The hub saves a service's environment in its database, but calls a value that can be called."""
+    """A variable's name. The hub saves a service's environment in its database, but calls any callable value."""
 
     def __call__(self, spawner: object) -> str:
         return os.environ.get(self, "")

@@ -2,6 +2,7 @@
 
 import tomllib
 
+import pytest
 from playwright.sync_api import expect
 
 from support.chat_notebook import ChatNotebook

@@ -39,7 +39,9 @@ def test_the_first_model_answers_on_the_class_key_and_the_hub_is_asked_once(gate
     assert gateway.spent(student) == Decimal("0.0008")
     assert hub.asked.count(token_of(student)) == 1
     assert config.choices(config.load())[:3] == ["chat", "responses", "anthropic"]
-    assert f"$99.99 of $100.00 is left in your budget for today.\n  For more, ask {CONTACT}." in report([], config.load())
+    assert f"$99.99 of $100.00 is left in your budget for today.\n  For more, ask {CONTACT}." in report(
+        [], config.load()
+    )
 
 
 @pytest.mark.parametrize("name", [*PATHS, *PROFILES])

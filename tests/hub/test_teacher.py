@@ -63,7 +63,9 @@ def test_an_old_copy_of_the_page_saves_all_that_was_typed_and_undoes_nothing(gat
     old = opened(gateway)
     save(gateway, opened(gateway), {f"Total budget of {student}": "7"})
     new = save(gateway, old, {f"Daily budget of {student}": "2", f"Total budget of {other}": "3"})
-    amounts = [box(new, f"{kind} budget of {name}")["value"] for name in (student, other) for kind in ("Daily", "Total")]
+    amounts = [
+        box(new, f"{kind} budget of {name}")["value"] for name in (student, other) for kind in ("Daily", "Total")
+    ]
     assert amounts == ["2", "7", "", "3"]
     assert f"Saved for {student}, {other}." in new.select_one("[role=status]").text
 
