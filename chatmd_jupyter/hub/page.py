@@ -60,9 +60,8 @@ class Page:
         """Only the boxes that were changed, so an old copy of the page undoes nothing that was saved since."""
         await self._login.require_teacher(request)
         form = await request.post()
-        scopes = [
-            str(scope) for scope in form.getall("scope", [f"{form.get('kind')}:{str(form.get('name', '')).strip()}"])
-        ]
+        named = ":".join(str(form.get(box, "")).strip() for box in ("kind", "name"))
+        scopes = [str(scope) for scope in form.getall("scope", [named])]
         if not all(map(SCOPE.fullmatch, scopes)):
             raise Refused(400, "A budget needs the name of a student or of a group. Nothing was changed.")
         changes = [
