@@ -21,6 +21,7 @@ def without_extension(lab):
     path.unlink()
 
 
+@pytest.mark.own_page
 def test_the_widget_brings_its_own_view_and_leaves_markdown(lab, server, without_extension):
     notebook = MagicNotebook.open(lab, TOOL, "%%chat --tool f\nFirst", "%%chat\nSecond")
     assert lab.page.evaluate("window.chatmdWidget") is None

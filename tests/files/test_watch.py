@@ -41,8 +41,8 @@ def test_only_a_newly_added_marker_is_answered(server, tmp_path):
         for name in ("notes.md", ".hidden.chat.md", ".ipynb_checkpoints/a.chat.md"):
             (tmp_path / name).parent.mkdir(exist_ok=True)
             (tmp_path / name).write_text(opened(name))
-        (tmp_path / "latin.chat.md").write_bytes(b"# %% user\ncaf\xe9\n# %% assistant\n")
-        watch.says("line 2")
+        (tmp_path / "broken.chat.md").write_bytes(b"# %% user\ncaf\x81\n# %% assistant\n")
+        watch.says("broken.chat.md is not UTF-8")
 
         save_by_rename(chat, "# %% user\nfirst\n#%% Assistant \t\n\n ")
         holds(chat, '"stop": "end"')

@@ -23,6 +23,12 @@ _CLEAR = """async () => {
   document.querySelectorAll('.jp-Notification-Toast-Close').forEach(button => button.click());
 }"""
 
+# On a page that is handed on, a new document can lose the focus while it loads.
+_IS_CURRENT = """widget => {
+  if (jupyterapp.shell.currentWidget === widget) return widget.context.isReady;
+  jupyterapp.shell.activateById(widget.id);
+}"""
+
 
 def free_port():
     with socket.socket() as probe:
@@ -144,6 +150,7 @@ class Lab:
     def clear(self):
         """Close all that is open, with no question about saving."""
         self.page.unroute_all(behavior="ignoreErrors")
+        self.restored()
         self.page.evaluate(_CLEAR)
 
     def command(self, command, /, **args):
@@ -155,8 +162,9 @@ class Lab:
             (self.folder / name).write_bytes(text if isinstance(text, bytes) else text.encode())
         if self.page.url == "about:blank":
             self.start()
-        self.command("docmanager:open", path=self.path(name), **({"factory": factory} if factory else {}))
-        self.page.wait_for_function("jupyterapp.shell.currentWidget?.context?.isReady")
+        args = {"path": self.path(name), **({"factory": factory} if factory else {})}
+        opened = self.page.evaluate_handle("args => jupyterapp.commands.execute('docmanager:open', args)", args)
+        self.page.wait_for_function(_IS_CURRENT, arg=opened)
         if factory != "Editor":
             self.kernel_idle()
 
