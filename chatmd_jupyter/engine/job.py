@@ -160,7 +160,7 @@ class Job(Generic[News]):
                     raise ChatError(_OWN_TURN)
             self._line.jobs.add(self)
             # The work gets none of the caller's context, which in a kernel says whose cell is running.
-            self._done = Context().run(loops.submit, self._work(self))
+            self._done = Context().run(loops.submit, loops.in_its_round(lambda: self._work(self)))
             self._done.add_done_callback(self._finish)
         return self._done
 

@@ -11,6 +11,7 @@ import threading
 from collections.abc import Callable, Coroutine
 from concurrent.futures import Future, wait
 from contextlib import suppress
+from functools import cache
 from typing import Any, Literal, TypeVar
 
 T = TypeVar("T")
@@ -37,6 +38,22 @@ def _serve(running: asyncio.AbstractEventLoop) -> None:
 
 def submit(work: Coroutine[Any, Any, T], name: Name = "requests") -> Future[T]:
     return asyncio.run_coroutine_threadsafe(work, loop(name))
+
+
+async def in_its_round(begin: Callable[[], Coroutine[Any, Any, T]]) -> T:
+    """One begins in each round of the loop, in order.
+
+    Many that began in one round would take each step together, so the first request would leave with the last, and
+    the streams under way would stand still meanwhile.
+    """
+    async with _entrance(asyncio.get_running_loop()):
+        await asyncio.sleep(0)
+    return await begin()
+
+
+@cache
+def _entrance(_: asyncio.AbstractEventLoop) -> asyncio.Lock:
+    return asyncio.Lock()
 
 
 def is_request_thread() -> bool:
