@@ -37,9 +37,9 @@ def _magic(stage: Stage, reply: str) -> list[float]:
     with stage.notebook([LOAD, "%%chat\nWarm up.", "%%chat\nExplain."]) as lab:
 
         def ask(index: int) -> None:
-            lab.page.evaluate("index => void probe.run(index)", index)
+            lab.page.evaluate("index => { probe.running = probe.run(index) }", index)
 
-        costs = _stream(stage, lab, reply, ask, lab.kernel_idle)
+        costs = _stream(stage, lab, reply, ask, lambda: lab.page.evaluate("probe.running.then(() => null)"))
         assert "Mark3" in str(check_cell(lab, 2))
         return costs
 
