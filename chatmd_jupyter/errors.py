@@ -6,6 +6,8 @@ from typing import Literal
 ProviderFault = Literal[
     "auth", "not_found", "unreachable", "rate_limit", "server", "context", "prefill", "stalled", "cut", "request"
 ]
+#: A notebook that edits cells or asks over rows has not loaded the magics.
+RUN_SETUP = "run `chatmd setup` (in a notebook: `%load_ext chatmd_jupyter`, then `%chat setup`)"
 
 
 class ChatError(Exception):

@@ -67,10 +67,13 @@ def _restored(magic: re.Match[str], at: int, before: list[str], lines: list[str]
         if one.strip().lstrip("# ") == line.strip() or (one.lstrip().startswith("get_ipython()") and name in one):
             return _replaced(lines, one, own)
     if wrapping := _WRAPS_A_STATEMENT.fullmatch(line):
-        if not (close := get_close_matches(wrapping[1] + wrapping[3], added, 1, 0.5)):
-            return None
-        code = close[0].lstrip()
-        return _replaced(lines, close[0], [close[0].removesuffix(code) + wrapping[2] + code])
+        statement = wrapping[1] + wrapping[3]
+        gone = [statement, *(one for one in before if one not in lines and one != line)]
+        if heirs := [one for one in added if one.strip() and get_close_matches(one, gone, 1, 0) == [statement]]:
+            if not (close := get_close_matches(statement, heirs, 1, 0.5)):
+                return None
+            code = close[0].lstrip()
+            return _replaced(lines, close[0], [close[0].removesuffix(code) + wrapping[2] + code])
     if magic["target"] and any(one.lstrip().startswith(magic["target"].strip()) for one in added):
         return None
     place = 0 if line.startswith("%%") else _place(at, before, lines)

@@ -71,6 +71,8 @@ def run(args: argparse.Namespace) -> int:
         if tally.errors and is_whole:
             failed = ((at, cells[-1]) for at, cells in enumerate(_added(asking), 1) if cells[-1])
             said += (f"Row {at}: {error}" for at, error in islice(failed, SHOWN))
+            if not args.trial:
+                said.append("To ask only the failed rows again, repeat the command with --force.")
     if not is_whole:
         said.append(f"{target} was not written. The same command carries on from {journal.path}.")
     for line in said if asking.bar.shown and tally.began else [str(tally), *said]:

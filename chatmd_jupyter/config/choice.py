@@ -11,7 +11,7 @@ from chatmd_jupyter.config.addresses import is_under
 from chatmd_jupyter.config.checking import check_url
 from chatmd_jupyter.config.provider import Model, Provider
 from chatmd_jupyter.config.schema import EFFORTS, Entry, Settings
-from chatmd_jupyter.errors import ChatError
+from chatmd_jupyter.errors import RUN_SETUP, ChatError
 
 INSTALL_LOCAL = 'pip install "chatmd-jupyter[local]"'
 
@@ -29,7 +29,7 @@ _FOR_ALL = (
     "temperature",
 )
 _WAYS = f"""No model is set up. Any one of these gives you one:
-  - run `chatmd setup` (in a notebook: `%chat setup`) for a hosted model, or a server such as Ollama
+  - {RUN_SETUP} for a hosted model or Ollama
   - set ANTHROPIC_API_KEY or OPENAI_API_KEY{{secret}}
   - set CHATMD_MODEL to a service and its model, such as ollama:NAME, or openrouter:NAME with OPENROUTER_API_KEY
   - {INSTALL_LOCAL} for a small model that runs here, with no key
@@ -214,7 +214,7 @@ def _address(provider: Provider, entry: Entry) -> tuple[str | None, bool]:
     if not own_url(provider) and provider.url_variables:
         raise ChatError(
             f"{provider} needs an address, and {provider.url_variables[0]} is not set. Set it before Jupyter starts, "
-            "or run `chatmd setup` (in a notebook: `%chat setup`)."
+            f"or {RUN_SETUP}."
         )
     # One that needs no key is a server that the user runs, and its errors should point there.
     return _url_from_environment(provider) or (None if provider.key_variable else provider.url), False

@@ -12,7 +12,7 @@ from chatmd_jupyter.config import colab
 from chatmd_jupyter.config.addresses import is_under
 from chatmd_jupyter.config.loading import read_text, user_file
 from chatmd_jupyter.config.provider import Model
-from chatmd_jupyter.errors import ChatError, ProviderError
+from chatmd_jupyter.errors import RUN_SETUP, ChatError, ProviderError
 
 
 @dataclass(frozen=True)
@@ -25,8 +25,7 @@ class MissingKey(ProviderError):
     def __init__(self, model: Model, variable: str) -> None:
         cure = colab.cure(variable) or "Set it before Jupyter starts"
         super().__init__(
-            f"{model.label} needs a key, and {variable} is not set. {cure}, "
-            "or run `chatmd setup` (in a notebook: `%chat setup`).",
+            f"{model.label} needs a key, and {variable} is not set. {cure}, or {RUN_SETUP}.",
             "auth",
         )
         self.variable = variable

@@ -53,7 +53,7 @@ def summary(rows: Sequence[Row]) -> str:
     if any(row.differs is not None for row in rows):
         sentences.append(f"{_counted(differing, 'has', 'have') or 'None has'} a changed system prompt")
     if unpriced := _counted(total_of(rows).unpriced, "reply has", "replies have"):
-        sentences.append(f"{unpriced} no price, so a cost with + may be higher")
+        sentences.append(f"{unpriced} no price, so the true cost may be higher")
     return " ".join(f"{sentence}." for sentence in sentences)
 
 

@@ -6,7 +6,7 @@ from chatmd_jupyter.document.model import Block
 from chatmd_jupyter.document.record import now
 from chatmd_jupyter.engine import recording
 from chatmd_jupyter.engine.preparing.prepare import as_recorded
-from chatmd_jupyter.errors import ChatError
+from chatmd_jupyter.errors import RUN_SETUP, ChatError
 from chatmd_jupyter.rows.attempt import Attempt, verdict
 from chatmd_jupyter.rows.journal import Answer, Journal
 from chatmd_jupyter.rows.plan import Plan, Row
@@ -25,7 +25,7 @@ def replay(plan: Plan, rows: Iterable[Row], journal: Journal) -> set[str]:
             journal.keep(key, Answer(reply[-1].text, error), None)
             played.add(key)
         elif options.strict or plan.model is None or not (tape.path.exists() or tape.path == options.record):
-            cure = "" if plan.model else ", and no live model is set up (`%chat setup` or `chatmd setup` adds one)"
+            cure = "" if plan.model else f", and no live model is set up. To add one, {RUN_SETUP}"
             raise ChatError(f"A row is not in the recording{cure}. {tape.difference(blocks, folder)}")
     return played
 

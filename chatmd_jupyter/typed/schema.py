@@ -57,9 +57,10 @@ class Schema:
             try:
                 data = json_in(text)
             except Mismatch:
-                if (word := text.strip()) not in self.of_value.get("enum", ()):
+                if not (choices := self.of_value.get("enum")):
                     raise
-                data = word
+                if (data := text.strip()) not in choices:
+                    raise Mismatch(f"it is not just one of {json.dumps(choices, ensure_ascii=False)}") from None
             if self.is_wrapped and isinstance(data, dict) and data.keys() == {WRAPPER}:
                 data = data[WRAPPER]
             value = self._check(data)

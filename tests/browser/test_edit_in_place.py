@@ -39,6 +39,7 @@ def test_a_cell_is_fixed_refined_written_and_never_overwritten(lab, server):
     expect(cell.locator(".chatmd-edit strong")).to_have_text("typo")
     (request,) = server.requests
     assert all(part in request.prompt for part in ("10 / 8", "NameError", "1.25", BROKEN))
+    expect(cell.locator(".chatmd-edit-prompt")).to_be_focused()
     assert notebook.save()[1].source == BROKEN
 
     server.say("I will not do that.")

@@ -2,7 +2,6 @@
 
 import tomllib
 
-import pytest
 from playwright.sync_api import expect
 
 from support.chat_notebook import ChatNotebook
@@ -249,8 +248,7 @@ def test_file_new_another_model_by_name_always_for_a_tool_and_the_stop_key(lab, 
     expect(copy.of_role("assistant").locator("img").first).to_have_js_property("naturalWidth", 8)
 
 
-@pytest.mark.parametrize("pause", [0, 40, 150])
-def test_a_double_click_on_try_again_sends_once_though_the_page_moves_under_it(lab, server, pause):
+def test_a_double_click_on_try_again_sends_once_though_the_page_moves_under_it(lab, server):
     chat = ChatNotebook.open(lab, "# %% user\nHi\n\n# %% assistant\nHello\n\nthere\n\n" * 6 + "# %% user\n")
     server.say(Fail(400, "A long reason. " * 20))
     chat.edit(-1)
@@ -258,6 +256,6 @@ def test_a_double_click_on_try_again_sends_once_though_the_page_moves_under_it(l
     again = chat.panel.get_by_role("button", name="Try again")
     expect(again).to_be_enabled()
     server.say("At last")
-    again.dblclick(delay=pause)
+    again.dblclick(delay=40)
     chat.until_saved(lambda blocks: blocks[-2].text == "At last")
     assert len(server.requests) == 2

@@ -207,3 +207,15 @@ def test_notebook_7_has_the_chat_in_its_sidebar(lab, server):
     side = SideChat(lab, server)
     expect(side.cell(0)).to_contain_text("1 + 1")
     side.edit_and_undo()
+
+
+def test_the_second_half_of_a_double_click_does_not_reach_what_moves_under_it(lab, server):
+    side = opened(lab, server, a="x = 1", b="y = 2", c="z = 3")
+    side.open_chat()
+    side.ask("Tidy", ("delete_cell", {"id": "c"}))
+    press(side.cell(2), "Accept")
+    side.results()
+    lab.page.locator(".jp-NotebookPanel:not(.chatmd-Notebook) .jp-Notebook-footer").hover()
+    lab.page.mouse.down(click_count=2)
+    lab.page.mouse.up(click_count=2)
+    assert side.sources() == ["x = 1", "y = 2"]

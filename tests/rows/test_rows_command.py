@@ -13,7 +13,7 @@ import pytest
 
 from chatmd_jupyter.cli import main
 from support.lab import until
-from support.steps import Fail, Stall, Tokens
+from support.steps import Stall, Tokens
 
 CLEAN = 'id,text\n007,"café, ""hot"""\n1.50,=A1\n'
 
@@ -102,12 +102,15 @@ def test_a_trial_a_cap_and_a_failure_are_each_carried_on_from(server, capsys):
     assert rows("in.csv", None, "--max-cost", "0.005", *flags) == 1
     told = "2 rows were not asked. The $0.0100 spent has passed this run's cap of $0.0050. Raise --max-cost,"
     assert told in capsys.readouterr().err and not Path("out.csv").exists()
-    server.say(Fail(400, "No"))
-    assert rows("in.csv", None, *flags) == 1 and "Row 3" in capsys.readouterr().err
+    server.say("Perhaps")
+    server.say("Perhaps")
+    assert rows("in.csv", None, *flags) == 1
+    told = capsys.readouterr().err
+    assert "Row 3" in told and 'not just one of ["yes", "no"]' in told and "repeat the command with --force" in told
     assert rows("in.csv", None, *flags) == 1 and "--force" in capsys.readouterr().err
     assert rows("in.csv", None, "--force", *flags) == 0
     assert Path("out.csv").read_text().count(",yes,") == 4
-    assert [request.prompt for request in server.requests] == list("abcdc")
+    assert [request.turns[0][1] for request in server.requests] == list("abccdc")
 
 
 @pytest.mark.parametrize(

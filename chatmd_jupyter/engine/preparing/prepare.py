@@ -25,7 +25,7 @@ from chatmd_jupyter.engine.preparing.settings import chooser, settled
 from chatmd_jupyter.engine.preparing.window import require_fit
 from chatmd_jupyter.engine.requesting import ask_model
 from chatmd_jupyter.engine.store import Home
-from chatmd_jupyter.errors import ChatError, ProviderError
+from chatmd_jupyter.errors import RUN_SETUP, ChatError, ProviderError
 from chatmd_jupyter.messages import Message, ProviderEvent, Request
 from chatmd_jupyter.providers.replay import replay
 from chatmd_jupyter.spending.budget import Budget, Caps
@@ -226,8 +226,8 @@ def _answerer(
         if missed is None:
             raise
         raise ChatError(
-            "This request is not in the recording, and no live model is set up (`%chat setup` or `chatmd setup` adds "
-            f"one). {missed.difference(blocks, folder)}"
+            f"This request is not in the recording, and no live model is set up. To add one, {RUN_SETUP}. "
+            f"{missed.difference(blocks, folder)}"
         ) from None
     if missed is None or missed.path == options.record:
         return model, None, None

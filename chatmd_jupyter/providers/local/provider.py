@@ -20,7 +20,7 @@ from typing import Any
 
 from chatmd_jupyter.config import Abilities, Entry, Model, Provider
 from chatmd_jupyter.config.choice import INSTALL_LOCAL, has_local_extra
-from chatmd_jupyter.errors import ProviderError
+from chatmd_jupyter.errors import RUN_SETUP, ProviderError
 from chatmd_jupyter.messages import Notice, ProviderEvent, Request, Status
 from chatmd_jupyter.providers import hosted, presets
 from chatmd_jupyter.providers.faults import last_lines, quotable
@@ -32,7 +32,7 @@ DEFAULT_MAX_TOKENS = 1024
 _STARTER = "HuggingFaceTB/SmolLM2-"
 _STARTER_NOTICE = (
     "This is a small starter model that runs on your machine, and it is often wrong. "
-    "For a better one run `chatmd setup`, or `%chat setup` in a notebook."
+    f"For a better one choose Add model in a chat's model picker, or {RUN_SETUP}."
 )
 # With llama.cpp's usual sampling a model this small wanders off or goes round in circles.
 _STARTER_SAMPLING = {"temperature": 0.3, "repeat_penalty": 1.1}

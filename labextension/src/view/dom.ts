@@ -57,16 +57,20 @@ function rest(node: HTMLElement): void {
   }
 }
 
-/** A dialog that the first click has opened would take the second for a click beside it, and close. */
-function spareDialog(page: Document): void {
-  const onClick = (event: MouseEvent) => {
-    if (event.detail < 2) {
-      page.removeEventListener('click', onClick, true);
-    } else if ((event.target as Element).closest('.jp-Dialog')) {
-      event.stopPropagation();
+/** The first click may move the page or open a dialog, so that the second lands on what was never meant. */
+function dropSecondClick(page: Document): void {
+  const dropping = new AbortController();
+  const drop = (event: MouseEvent) => {
+    if (event.detail > 1) {
+      event.preventDefault();
+      event.stopImmediatePropagation();
+    } else if (event.type === 'mousedown') {
+      dropping.abort();
     }
   };
-  page.addEventListener('click', onClick, true);
+  for (const type of ['mousedown', 'mouseup', 'click', 'dblclick'] as const) {
+    page.defaultView?.addEventListener(type, drop, { capture: true, signal: dropping.signal });
+  }
 }
 
 /**
@@ -88,7 +92,7 @@ export function button(action: string, text: string, picture: Icon | null, press
       }
       clickedAt = performance.now();
       rest(node);
-      spareDialog(node.ownerDocument);
+      dropSecondClick(node.ownerDocument);
     }
     press();
   };
