@@ -34,6 +34,8 @@ def test_a_cell_is_fixed_refined_written_and_never_overwritten(lab, server):
     cell.get_by_role("button", name="Fix", exact=True).dblclick()
     expect_added(cell, "total = sum(prices) * rate")
     expect(cell.get_by_role("button", name="Accept", exact=True)).to_be_hidden()
+    expect(cell.get_by_role("button", name="Fix", exact=True)).to_be_hidden()
+    expect(cell.locator(".jp-cell-toolbar")).to_have_css("visibility", "hidden")
     gate.open()
     expect(cell.locator(".chatmd-edit")).to_contain_text("%env UNIT=kg, which is kept")
     expect(cell.locator(".chatmd-edit strong")).to_have_text("typo")
@@ -49,6 +51,7 @@ def test_a_cell_is_fixed_refined_written_and_never_overwritten(lab, server):
     expect(cell.locator(".chatmd-edit")).to_contain_text("I will not do that.")
     press(cell, "Accept and Run")
     expect(cell.locator(".jp-OutputArea-output").last).to_have_text("8.75")
+    expect(cell.locator(".jp-cell-toolbar")).to_have_css("visibility", "visible")
     assert notebook.sources()[1] == FIXED
     page.keyboard.press("Control+z")
     assert notebook.sources()[1] == BROKEN

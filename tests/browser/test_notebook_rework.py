@@ -55,6 +55,7 @@ def test_compared_models_stream_side_by_side_and_the_kept_one_is_history(lab, se
     lab.page.locator(".jp-Dialog").get_by_role("button", name="Compare").click()
     lanes = chat.of_role("assistant").locator(".chatmd-lane")
     expect(lanes).to_contain_text(["First", "401", "Third"])
+    expect(chat.cell(1)).to_have_css("max-width", "none")
     gate.open()
     chat.expect_file(("user", "Who?"), ("assistant", "First"), ("user", ""))
     expect(chat.toolbar_button("totals")).to_have_text("330 tokens · at least $0.11")

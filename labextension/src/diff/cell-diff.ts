@@ -120,6 +120,7 @@ export class CellDiff {
     }
     this.view?.destroy();
     this.node.remove();
+    this.markCell();
     this.options.onClose?.();
   }
 
@@ -135,6 +136,7 @@ export class CellDiff {
     }
     // What the user has typed since stays in sight, above the diff.
     this.node.toggleAttribute('data-covers', proposed !== null && !this.isStale);
+    this.markCell();
     if (proposed === null) {
       view?.destroy();
       this.view = null;
@@ -144,6 +146,13 @@ export class CellDiff {
     } else if (view.state.doc.toString() !== proposed) {
       view.setState(this.stateOf(proposed));
     }
+  }
+
+  /** With `:has()` in place of these classes, each frame of a streaming reply would walk all of its cell. */
+  private markCell(): void {
+    const { node } = this.cell;
+    node.classList.toggle('chatmd-has-diff', !!node.querySelector('.chatmd-cell-diff'));
+    node.classList.toggle('chatmd-covered', !!node.querySelector('.chatmd-cell-diff[data-covers]'));
   }
 
   private stateOf(doc: string): EditorState {

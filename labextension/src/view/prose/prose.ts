@@ -10,7 +10,8 @@ import { isPlainlyCode } from '../code/plain';
 import type { Fence } from './markdown';
 import { Groups, type Tree } from './tree';
 
-const BLOCKS_IN_A_GROUP = 24;
+/** The last two groups are painted for each frame, and one block can be a whole piece of a long list or table. */
+const BLOCKS_IN_A_GROUP = 6;
 
 export type TextOp = Extract<Op, { op: 'text' | 'open' | 'code' | 'close' }>;
 
