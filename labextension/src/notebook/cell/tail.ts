@@ -16,6 +16,30 @@ export function drawTail(notebook: Notebook, last: number): void {
       notebook.layout.insertWidget(index, cell);
     }
   }
+  hushWhileBuilding(notebook);
+}
+
+/**
+ * Each cell that is added above shifts the scroll position, though nothing moves on the screen. Every editor would
+ * answer each such event by having its style computed, at a cost that grows with the square of the chat's length.
+ */
+function hushWhileBuilding(notebook: Notebook): void {
+  const { node, outerNode } = notebook;
+  let fromEnd = 0;
+  const hush = (event: Event) => {
+    if (event.target !== outerNode) {
+      return;
+    }
+    if (!notebook.widgets.some(cell => cell.isPlaceholder())) {
+      return node.removeEventListener('scroll', hush, true);
+    }
+    const before = fromEnd;
+    fromEnd = outerNode.scrollHeight - outerNode.scrollTop;
+    if (Math.abs(fromEnd - before) <= 1) {
+      event.stopPropagation();
+    }
+  };
+  node.addEventListener('scroll', hush, true);
 }
 
 /** Until the user does anything. From then on the browser's scroll anchoring holds what is on the screen. */
