@@ -10,19 +10,15 @@ from pathlib import Path
 
 from benchmarks import texts
 from benchmarks.results import Row
-from benchmarks.stage import Stage
+from benchmarks.stage import PEAK_MEMORY, Stage
 
 SIZE = 100_000_000
 _TURNS = 10
-# Linux carries a parent's peak into its child's ru_maxrss.
-_COMMAND = """
-import re, resource, sys
+_COMMAND = f"""
 from chatmd_jupyter.cli import main
 assert main(["convert", "conversations.json", "chats"]) == 0
-if sys.platform == "linux":
-    print(int(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1]) * 1024)
-else:
-    print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)
+{PEAK_MEMORY}
+print(peak)
 """
 
 

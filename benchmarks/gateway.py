@@ -10,6 +10,7 @@ import multiprocessing
 import sys
 import time
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from decimal import Decimal
 from statistics import median, quantiles
 from types import SimpleNamespace
@@ -37,16 +38,20 @@ def measure(stage: Stage, students: int = STUDENTS) -> Iterator[Row]:
     (model := context.Process(target=_model, args=(port,), daemon=True)).start()
     settings = course(SimpleNamespace(url=url), requests_a_minute=1000, budgets={"class": {"total": 1000}})
     try:
-        with HubStandIn() as hub, GatewayProcess(hub, stage.home / "gateway.toml", settings) as gateway:
+        with (
+            HubStandIn() as hub,
+            GatewayProcess(hub, stage.home / "gateway.toml", settings) as gateway,
+            ThreadPoolExecutor(1) as thread,  # Once a row has used the browser, Playwright's loop has this thread.
+        ):
             process = psutil.Process(gateway.command.process.pid)
 
             def side(address: str) -> list[float]:
                 before = sum(process.cpu_times()[:2])
-                together, spread = asyncio.run(_lesson(address, students))
+                together, spread = thread.submit(asyncio.run, _lesson(address, students)).result()
                 used = sum(process.cpu_times()[:2]) - before
                 return [median(together), quantiles(together, n=20)[-1], median(spread), used / (3 * students)]
 
-            asyncio.run(_until_up(url))
+            thread.submit(asyncio.run, _until_up(url)).result()
             ours, theirs = in_turns(stage.repeats, lambda: side(gateway.url), lambda: side(url))
             each = 3 * (stage.repeats + 1) * _COST
             assert [Decimal(row["dollars"]) for row in gateway.rows()] == [each] * students, "The sums are not exact."

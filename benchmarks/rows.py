@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 
 from benchmarks.results import Row, in_turns
-from benchmarks.stage import Stage
+from benchmarks.stage import PEAK_MEMORY, Stage
 from support.received import Received
 from support.steps import Fail
 
@@ -54,12 +54,12 @@ chat = chatlas.ChatOpenAICompletions(base_url="URL", api_key="unused", model="sc
 async def ask(prompts):
     return await chatlas.parallel_chat_text(chat, prompts, max_active=32, rpm=10**9)
 """
-_COMMAND = """
-import resource, sys, time
+_COMMAND = f"""
+import time
 from chatmd_jupyter.cli import main
 began = time.perf_counter()
-assert main(["rows", "in.csv", "out.csv", "--prompt", "{text}", "--jobs", "32", "--force"]) == 0
-peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+assert main(["rows", "in.csv", "out.csv", "--prompt", "{{text}}", "--jobs", "32", "--force"]) == 0
+{PEAK_MEMORY}
 print(time.perf_counter() - began, time.process_time(), peak)
 """
 

@@ -18,6 +18,14 @@ from benchmarks import peers
 from support.lab import Lab, LabServer
 from support.scripted import ScriptedServer
 
+# Lines for a child program, which set `peak` in bytes. Linux carries a parent's peak into its child's ru_maxrss.
+PEAK_MEMORY = r"""
+import re, resource, sys
+if sys.platform == "linux":
+    peak = int(re.search(r"VmHWM:\s*(\d+)", open("/proc/self/status").read())[1]) * 1024
+else:
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+"""
 LOAD = "%load_ext chatmd_jupyter"
 PATIENCE_MS = 600_000
 _FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
