@@ -86,10 +86,23 @@ export function patch(parent: Node, before: readonly Tree[], after: readonly Tre
 
 const GROUPS_IN_A_SECTION = 6;
 
+/** Waits for the group's layout. Skipped before that, it would have a guessed height, and the page would jump. */
+function markPast(group: Element): void {
+  const observer = new ResizeObserver(([{ contentRect }]) => {
+    if (contentRect.height) {
+      observer.disconnect();
+      requestAnimationFrame(() => group.classList.add('chatmd-past'));
+    }
+  });
+  observer.observe(group);
+}
+
 /** Made if need be. A group with two more after it is marked as past: the style sheet may then skip it off screen. */
 function groupAt(parent: Element, index: number): Element {
   if (index === parent.childElementCount) {
-    parent.children[index - 2]?.classList.add('chatmd-past');
+    if (index >= 2) {
+      markPast(parent.children[index - 2]);
+    }
     parent.appendChild(document.createElement('div')).className = 'chatmd-group';
   }
   return parent.children[index];
