@@ -72,4 +72,6 @@ def _new_page(context):
 def _is_reusable(page, lab_server):
     if page.is_closed() or not page.url.startswith(f"{lab_server.url}/lab") or page.viewport_size != VIEWPORT:
         return False
-    return not page.locator(".jp-Dialog, .lm-Menu").count()
+    # In a page that was reloaded, a document can come back after all have been closed.
+    is_reloaded = page.evaluate("performance.getEntriesByType('navigation')[0].type === 'reload'")
+    return not is_reloaded and not page.locator(".jp-Dialog, .lm-Menu").count()
