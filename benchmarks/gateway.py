@@ -10,7 +10,6 @@ import multiprocessing
 import sys
 import time
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from decimal import Decimal
 from statistics import median, quantiles
 from types import SimpleNamespace
@@ -21,6 +20,7 @@ from aiohttp import web
 
 from benchmarks.results import Row, in_turns
 from benchmarks.stage import Stage
+from support.asking import start
 from support.gateway import PATHS, GatewayProcess, HubStandIn, course, question, token_of
 from support.lab import free_port
 from support.steps import Tokens
@@ -38,20 +38,17 @@ def measure(stage: Stage, students: int = STUDENTS) -> Iterator[Row]:
     (model := context.Process(target=_model, args=(port,), daemon=True)).start()
     settings = course(SimpleNamespace(url=url), requests_a_minute=1000, budgets={"class": {"total": 1000}})
     try:
-        with (
-            HubStandIn() as hub,
-            GatewayProcess(hub, stage.home / "gateway.toml", settings) as gateway,
-            ThreadPoolExecutor(1) as thread,  # Once a row has used the browser, Playwright's loop has this thread.
-        ):
+        with HubStandIn() as hub, GatewayProcess(hub, stage.home / "gateway.toml", settings) as gateway:
             process = psutil.Process(gateway.command.process.pid)
 
             def side(address: str) -> list[float]:
                 before = sum(process.cpu_times()[:2])
-                together, spread = thread.submit(asyncio.run, _lesson(address, students)).result()
+                together, spread = start(_lesson(address, students)).result()
                 used = sum(process.cpu_times()[:2]) - before
                 return [median(together), quantiles(together, n=20)[-1], median(spread), used / (3 * students)]
 
-            thread.submit(asyncio.run, _until_up(url)).result()
+            # Not asyncio.run: once a row has used the browser, Playwright's loop has this thread.
+            start(_until_up(url)).result()
             ours, theirs = in_turns(stage.repeats, lambda: side(gateway.url), lambda: side(url))
             each = 3 * (stage.repeats + 1) * _COST
             assert [Decimal(row["dollars"]) for row in gateway.rows()] == [each] * students, "The sums are not exact."
@@ -99,14 +96,14 @@ async def _until_up(url: str) -> None:
 
 def _model(port: int) -> None:
     writer = ChatCompletions("scripted-chat")
-    start, word, end = writer.start(_USAGE), writer.text(_WORD), writer.finish("end", _USAGE)
+    head, word, end = writer.start(_USAGE), writer.text(_WORD), writer.finish("end", _USAGE)
 
     async def answer(request: web.Request) -> web.StreamResponse:
         await request.read()
         await asyncio.sleep(_THINKING_SECONDS)
         await (response := web.StreamResponse(headers={"Content-Type": "text/event-stream"})).prepare(request)
         for at in range(_TOKENS):
-            await response.write(word if at else start + word)
+            await response.write(word if at else head + word)
             await asyncio.sleep(_TOKEN_SECONDS)
         await response.write_eof(end)
         return response
