@@ -21,6 +21,8 @@ async def cost(model: Model, usage: Usage) -> float | None:
         read = usage.cache_read_tokens * (own.input if own.cache_read is None else own.cache_read)
         written = usage.cache_write_tokens * (own.input if own.cache_write is None else own.cache_write)
         return (plain * own.input + read + written + usage.output_tokens * own.output) / 1e6
+    if model.service.is_free:
+        return 0
     listed = await asyncio.to_thread(_look_up, model, usage) if _may_be_listed(model) else None
     return float(listed.total_price) if listed else None
 

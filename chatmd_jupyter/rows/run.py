@@ -74,8 +74,6 @@ class Run:
         self._faults_in_a_row: Counter[str] = Counter()
 
     async def price(self, work: Work, reply_tokens: float) -> float | None:
-        if self.model.service.is_free and not self.model.entry.prices:
-            return 0
         rates = await self.allowance.rates(work.tokens // max(work.requests, 1))
         return rates and work.tokens * rates[0] + work.requests * reply_tokens * rates[1]
 

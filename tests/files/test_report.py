@@ -90,16 +90,25 @@ def test_a_row_adds_up_steps_continuations_comparisons_and_summaries(chatmd):
 
 
 def test_what_is_not_known_is_never_shown_as_zero(chatmd):
-    write("class/free.chat.md", turn(model="local", input_tokens=5, output_tokens=2))
-    write("class/mixed.chat.md", turn(**PAID) + turn(model="local"))
+    write("class/bare.chat.md", turn(model="new", input_tokens=5, output_tokens=2))
+    write("class/mixed.chat.md", turn(**PAID) + turn(model="new"))
     write("class/odd.chat.md", turn(model=[1], cost="9", input_tokens=-1, output_tokens=True, time=5, compared=[3]))
     write("class/replayed.chat.md", turn(model="big", origin="recorded", time="0001-01-01T00:00:00+09:00"))
     found = [told(row, "input_tokens cost unpriced first") for row in rows(chatmd).values()]
     assert found == ["5 - 1 -", "100 0.01 1 -", "- - 1 -", "- 0 0 -"]
-    _, free, mixed, *_, total, _, summary = chatmd("report", "class")[1].splitlines()
-    assert "unknown" in free and "$0.0100+" in mixed
+    _, bare, mixed, *_, total, _, summary = chatmd("report", "class")[1].splitlines()
+    assert "unknown" in bare and "$0.0100+" in mixed
     assert total.split() == ["Total", "5", "3", "1", "1", "105", "12", "$0.0100+", "-"]
     assert summary.startswith("4 chats. 3 replies have no price")
+
+
+def test_a_model_on_the_users_own_machine_costs_nothing(chatmd, server, monkeypatch):
+    monkeypatch.setenv("OLLAMA_HOST", server.url)
+    server.say("Because.", Tokens(12, 3))
+    Path("class").mkdir()
+    assert cm.Chat("ollama:small", file="class/ada.chat.md").ask("Why?").cost == 0
+    (row,) = rows(chatmd).values()
+    assert told(row, "live cost unpriced") == "1 0 0"
 
 
 def test_a_replay_has_its_own_time_which_survives_conversion_and_makes_nothing_stale(chatmd, server):

@@ -83,7 +83,7 @@ def is_downloading(answer):
 def test_the_real_model_answers_continues_stops_and_says_what_it_is(capfd):
     answer = ask(MODEL, user(Image("image/png", b""), QUESTION), max_tokens=12)
     assert answer.finished.usage.output_tokens <= 12
-    assert answer.finished.cost is None
+    assert answer.finished.cost == 0
     left_out, starter = answer.of(Notice)
     assert "images and PDFs were left out" in left_out.text
     assert "small starter model" in starter.text and "chatmd setup" in starter.text
