@@ -6,7 +6,7 @@ that tell a thinking model from a stalled one, and spends more time on typed obj
 
 import asyncio
 import json
-from collections.abc import AsyncGenerator, Iterator
+from collections.abc import AsyncGenerator, AsyncIterator, Iterator
 from contextlib import aclosing, suppress
 from typing import TYPE_CHECKING, Any
 
@@ -51,7 +51,10 @@ async def _stream(exchange: Exchange) -> AsyncGenerator[ProviderEvent | None, No
     async with clients.lent(model, key.value if key else None) as client:
         response = await _send(model, key, client, exchange)
         try:
-            async with aclosing(_read(model, client, response, exchange)) as events:
+            async with (
+                aclosing(response.aiter_bytes()) as chunks,
+                aclosing(_read(model, client, chunks, response.headers.get("content-type", ""), exchange)) as events,
+            ):
                 async for event in events:
                     yield event
             if not exchange.is_whole:
@@ -86,13 +89,12 @@ async def _send(model: Model, key: Key | None, client: clients.Client, exchange:
 
 
 async def _read(
-    model: Model, client: clients.Client, response: "httpx2.Response", exchange: Exchange
+    model: Model, client: clients.Client, chunks: AsyncIterator[bytes], content_type: str, exchange: Exchange
 ) -> AsyncGenerator[ProviderEvent | None, None]:
     import httpx2
 
     decoder = Events(model.limits.line_bytes)
     sample: bytes | None = b""
-    chunks = response.aiter_bytes()
     try:
         async for chunk in chunks:
             if frames := decoder.feed(chunk):
@@ -117,7 +119,7 @@ async def _read(
     with suppress(ProviderError):  # An event that was cut short is not the server's nonsense.
         for event in _events(model, exchange, decoder.finish()):
             yield event
-    if sample and "event-stream" not in response.headers.get("content-type", ""):
+    if sample and "event-stream" not in content_type:
         raise _not_a_stream(model, sample)
 
 
