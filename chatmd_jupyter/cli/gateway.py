@@ -42,15 +42,10 @@ def run(args: argparse.Namespace) -> int:
 
 
 async def _check(course: Course) -> None:
-    from chatmd_jupyter.hub.models import serve
+    from chatmd_jupyter.hub.models import described
 
-    for label, served in (await serve(course)).items():
-        prices = served.offer["prices"]
-        print(
-            f"{label}: {served.model.spec}, up to {served.max_tokens:,} tokens a reply, "
-            f"${prices['input']:g} in and ${prices['output']:g} out for a million, "
-            + (f"with the key from {served.model.key_source}" if served.model.key else "with no key")
-        )
+    async for line in described(course):
+        print(line, flush=True)
 
 
 async def _serve(course: Course, url: str) -> None:

@@ -1,8 +1,8 @@
 """The models that a class may use: where each is, what it costs, and what a student is told of it."""
 
 import math
-from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from collections.abc import AsyncIterator, Mapping
+from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import urlsplit
 from urllib.request import getproxies, proxy_bypass
@@ -67,7 +67,27 @@ class Served:
 
 async def serve(course: Course) -> dict[str, Served]:
     """Raises ChatError for a model that has no key or no price."""
-    return {label: await _served(course, label) for label in course.models}
+    return {label: await _served(course, _keyed(_chosen(course, label))) for label in course.models}
+
+
+async def described(course: Course) -> AsyncIterator[str]:
+    """A line for each model. A missing key is raised after the last, since a teacher may check before having one."""
+    lacking = None
+    for label in course.models:
+        model = _chosen(course, label)
+        try:
+            model = _keyed(model)
+            key = f"with the key from {model.key_source}" if model.key else "with no key"
+        except ChatError as error:
+            lacking, key = lacking or error, "but it has no usable key"
+        served = await _served(course, model)
+        each = served.offer["prices"]
+        yield (
+            f"{label}: {model.spec}, up to {served.max_tokens:,} tokens a reply, "
+            f"${each['input']:g} in and ${each['output']:g} out for a million, {key}"
+        )
+    if lacking:
+        raise lacking
 
 
 def find(models: Mapping[str, Served], name: object, protocol: type[Exchange]) -> Served:
@@ -81,16 +101,21 @@ def find(models: Mapping[str, Served], name: object, protocol: type[Exchange]) -
     raise Refused(400, f"{name} is asked at {paths}. The class gateway does not translate between protocols.")
 
 
-async def _served(course: Course, label: str) -> Served:
+def _chosen(course: Course, label: str) -> config.Model:
     model = config.choose(config.Settings(models=course.models), label)
     if model.service.sdk is None:
         raise ChatError(f"models.{label}: {model.service} speaks none of the protocols that the gateway passes on.")
+    return presets.with_azures_api(model) if model.service is presets.AZURE else model
+
+
+def _keyed(model: config.Model) -> config.Model:
     try:
-        model = with_key(presets.with_azures_api(model) if model.service is presets.AZURE else model)
+        return with_key(model)
     except MissingKey as missing:
-        raise ChatError(f"models.{label} needs a key. Set {missing.variable} where the hub starts.") from None
-    if model.service.is_free and not model.entry.prices:
-        model = replace(model, entry=replace(model.entry, prices=Prices(0, 0)))
+        raise ChatError(f"models.{model.label} needs a key. Set {missing.variable} where the hub starts.") from None
+
+
+async def _served(course: Course, model: config.Model) -> Served:
     usual, entry = hosted.protocol(model), model.entry
     protocols = [usual] if usual is AnthropicMessages or entry.api else [ChatCompletions, Responses]
     address = urlsplit(model.url)

@@ -122,6 +122,12 @@ def test_the_manuals_settings_and_code_work(hub, model, tmp_path, monkeypatch, c
         checked = capsys.readouterr().out
         assert checked.startswith("tutor: anthropic:claude-sonnet-5-5, up to 4,000 tokens a reply, $")
         assert checked.endswith("with the key from ANTHROPIC_API_KEY\n")
+        monkeypatch.delenv("ANTHROPIC_API_KEY")
+        monkeypatch.delenv("ANTHROPIC_BASE_URL")
+        assert main(["gateway", "gateway.toml", "--check"]) == 1
+        keyless = capsys.readouterr()
+        assert keyless.out == checked.replace("with the key from ANTHROPIC_API_KEY", "but it has no usable key")
+        assert "models.tutor needs a key. Set ANTHROPIC_API_KEY" in keyless.err
         monkeypatch.setenv("CHATMD_GATEWAY", running.url)
         monkeypatch.setenv("JUPYTERHUB_API_TOKEN", "token-ada")
         model.say(Fail(200, body={"usage": {"input_tokens": 900, "output_tokens": 70, "cache_read_input_tokens": 50}}))
