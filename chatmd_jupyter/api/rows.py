@@ -19,7 +19,7 @@ from chatmd_jupyter.rows import held
 from chatmd_jupyter.rows.fields import cells_of, fields_of
 from chatmd_jupyter.rows.journal import journal_path, opened
 from chatmd_jupyter.rows.order import INTERRUPTED, Asking, Order, prompt_or_file
-from chatmd_jupyter.rows.result import SHOWN, RowError, Rows, remarks
+from chatmd_jupyter.rows.result import SHOWN, RowError, Rows, in_words, remarks
 from chatmd_jupyter.rows.tables.cluster import OnCluster
 from chatmd_jupyter.rows.tables.frames import InMemory
 
@@ -157,7 +157,7 @@ def _result(asking: Asking, source: InMemory | OnCluster) -> Rows:
         elif outcome.is_left:
             left.append(at)
         if len(prompts) < SHOWN and (row.key or row.problem):
-            prompts[at] = " ".join(cell if isinstance(cell, str) else "[image]" for cell in row.cells)
+            prompts[at] = in_words(row.cells)
     build = source.framer()
 
     def frame() -> Any:

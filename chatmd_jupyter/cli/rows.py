@@ -16,7 +16,7 @@ from chatmd_jupyter.errors import ChatError
 from chatmd_jupyter.rows.fields import Field, cells_of, fields_of
 from chatmd_jupyter.rows.journal import journal_path, opened
 from chatmd_jupyter.rows.order import INTERRUPTED, Asking, Order, prompt_or_file
-from chatmd_jupyter.rows.result import SHOWN, remarks
+from chatmd_jupyter.rows.result import SHOWN, beside, in_words, remarks
 from chatmd_jupyter.rows.tables.files import KINDS, Csv, TableFile
 from chatmd_jupyter.rows.template import names_in
 from chatmd_jupyter.storage.atomic import move_into_place, staged
@@ -56,17 +56,14 @@ def run(args: argparse.Namespace) -> int:
         tally = asking.tally
         is_whole = tally.done == tally.rows and tally.stopped != INTERRUPTED
         if args.trial:
-            for row, cells in zip(asking.rows(), _added(asking), strict=True):
-                if row.key or row.problem:
-                    print(visible(json.dumps(cells[:-1] if cells[-1] is None else cells[-1], ensure_ascii=False)))
+            _print_trial(asking)
         elif is_whole:
             _require_free(args)
             _write(table, target, asking)
-        stopped = tally.stopped and tally.stopped.replace("Raise max_cost", "Raise --max-cost")
         said = [
             *table.remarks,
             *tally.notices,
-            *remarks(stopped, tally.rows - tally.done, asking.estimate, tally.model),
+            *remarks(tally.stopped, tally.rows - tally.done, asking.estimate, tally.model),
         ]
         if tally.errors and is_whole:
             failed = ((at, cells[-1]) for at, cells in enumerate(_added(asking), 1) if cells[-1])
@@ -78,6 +75,14 @@ def run(args: argparse.Namespace) -> int:
     for line in said if asking.bar.shown and tally.began else [str(tally), *said]:
         print(visible(line), file=sys.stderr)
     return 130 if tally.stopped == INTERRUPTED else int(bool(tally.errors) or not is_whole)
+
+
+def _print_trial(asking: Asking) -> None:
+    """A line of JSON for each row. In a terminal, the row itself stands before it."""
+    for at, (row, cells) in enumerate(zip(asking.rows(), _added(asking), strict=True), 1):
+        if row.key or row.problem:
+            answer = json.dumps(cells[:-1] if cells[-1] is None else cells[-1], ensure_ascii=False)
+            print(visible(beside(at, in_words(row.cells), answer) if sys.stdout.isatty() else answer))
 
 
 def _require_free(args: argparse.Namespace) -> None:

@@ -1,6 +1,6 @@
 """The outcome of `ask_rows`."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from textwrap import shorten
@@ -11,7 +11,7 @@ from chatmd_jupyter.document.footer import price
 from chatmd_jupyter.messages import Usage
 from chatmd_jupyter.rows.progress import totals
 
-SHOWN = 10
+SHOWN, _WIDTH = 10, 50
 
 
 @dataclass(frozen=True)
@@ -59,10 +59,7 @@ class Rows:
     def __repr__(self) -> str:
         said = {at: repr(self.values[at]) for at in self._prompts} | dict.fromkeys(self.left[:SHOWN], "not asked")
         said |= {error.position: f"error: {error.message}" for error in self.errors[:SHOWN]}
-        lines = [
-            f"{at}  {_ending(prompt, 50):<50}  →  {shorten(said[at], 100, placeholder='…')}"
-            for at, prompt in self._prompts.items()
-        ]
+        lines = [beside(at, prompt, shorten(said[at], 100, placeholder="…")) for at, prompt in self._prompts.items()]
         lines += ["…"] * (len(lines) == SHOWN < len(self))
         lines.append(totals(len(self), len(self.errors), self.cost, self.model))
         lines += remarks(self.stopped, len(self.left), self.estimate, self.model)
@@ -76,6 +73,10 @@ def remarks(stopped: str | None, left: int, estimate: float | None, model: str |
         yield f"The whole table would cost about {price(estimate)} with {model}."
 
 
-def _ending(prompt: str, length: int) -> str:
-    line = " ".join(prompt.split())
-    return line if len(line) <= length else f"…{line[1 - length :]}"
+def in_words(cells: Iterable[object]) -> str:
+    return " ".join(cell if isinstance(cell, str) else "[image]" for cell in cells)
+
+
+def beside(number: int, row: str, answer: str) -> str:
+    line = " ".join(row.split())
+    return f"{number}  {line if len(line) <= _WIDTH else f'…{line[1 - _WIDTH :]}':<{_WIDTH}}  →  {answer}"

@@ -16,7 +16,7 @@ from chatmd_jupyter.errors import ChatError
 from chatmd_jupyter.messages import Usage
 from chatmd_jupyter.providers import prices
 from chatmd_jupyter.spending import ledger
-from chatmd_jupyter.spending.budget import LONG_REPLY, SHORTEST_REPLY, TOKENS_A_DOLLAR, Cap, Caps, unpriced
+from chatmd_jupyter.spending.budget import LONG_REPLY, MAX_COST, SHORTEST_REPLY, TOKENS_A_DOLLAR, Cap, Caps, unpriced
 from chatmd_jupyter.spending.ledger import Account, Charge, Spent
 
 _FIRST_GUESS, _ENTRY_SECONDS = 100, 2
@@ -46,7 +46,8 @@ class Allowance:
         if not is_free:
             self.day = caps.day
             if caps.chat and caps.chat.dollars != locked:
-                self.own = Cap(caps.chat.dollars, "this run's cap", "Raise max_cost, or run it again with its journal.")
+                cure = f"Raise {MAX_COST}, or run it again with its journal."
+                self.own = Cap(caps.chat.dollars, "this run's cap", cure)
             if locked is not None:
                 self.locked = Cap(locked, "the cap on a run", "It is fixed under [lock] in chatmd.toml.")
         self.spent, self.notice = 0.0, ""

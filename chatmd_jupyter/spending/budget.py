@@ -24,6 +24,7 @@ _USUAL_REPLY, LONG_REPLY, SHORTEST_REPLY = 1000, 16_000, 32
 # Dollars a token. A request that would be cheap even at this price does not wait for the price list.
 _DEAREST = 200 / 1e6
 _DEAR_REQUESTS = "dear requests"
+MAX_COST = "max_cost (--max-cost in a command)"
 
 
 @dataclass(frozen=True)
@@ -52,7 +53,7 @@ class Caps:
 
         own = limits.max_cost if max_cost is None else max_cost
         return cls(
-            cap("this conversation's cap", own, lock.max_cost, "Raise max_cost, or start another conversation."),
+            cap("this conversation's cap", own, lock.max_cost, f"Raise {MAX_COST}, or start another conversation."),
             cap("the day's cap", limits.daily_cost, lock.daily_cost, "Raise daily_cost under [limits] in chatmd.toml."),
         )
 
@@ -144,7 +145,6 @@ class Budget:
         charge = None
         if usage := (end and end.usage) or guess:
             cost = end.cost if end and end.cost is not None else await prices.cost(model, usage)
-            cost = 0 if cost is None and model.service.is_free else cost
             charge = Charge(model.label, usage.input_tokens, usage.output_tokens, cost)
         if charge or reserved is not None:
             with suppress(ChatError):  # The reply is paid for. Under a cap, the next request meets the fault.

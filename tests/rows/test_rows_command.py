@@ -100,7 +100,7 @@ def test_a_trial_a_cap_and_a_failure_are_each_carried_on_from(server, capsys):
     assert rows("in.csv", "text\na\nb\nc\nd\n", "--trial", "1", *flags) == 0
     assert "would cost about $0.0400 with chat" in capsys.readouterr().err
     assert rows("in.csv", None, "--max-cost", "0.005", *flags) == 1
-    told = "2 rows were not asked. The $0.0100 spent has passed this run's cap of $0.0050. Raise --max-cost,"
+    told = "2 rows were not asked. The $0.0100 spent has passed this run's cap of $0.0050. Raise max_cost (--max-cost"
     assert told in capsys.readouterr().err and not Path("out.csv").exists()
     server.say("Perhaps")
     server.say("Perhaps")
@@ -143,6 +143,15 @@ def test_a_terminal_shows_the_bar_and_after_ctrl_c_the_command_carries_on(server
         terminal.sendintr()
         assert "carries on" in terminal.read() and terminal.wait() == 130
     assert rows("in.csv", None) == 0 and [request.prompt for request in server.requests] == list("abb")
+
+
+def test_a_trial_prints_json_and_a_terminal_also_shows_the_row(server, capsys):
+    server.default = "fine"
+    assert rows("in.csv", "text\n\nIt broke\nlast\n", "--trial", "1") == 0
+    assert capsys.readouterr().out == '["fine"]\n'
+    words = ["-m", "chatmd_jupyter", "rows", "in.csv", "out.csv", "-p", "{text}", "--trial", "1"]
+    with pexpect.spawn(sys.executable, words, encoding="utf-8", timeout=60) as terminal:
+        terminal.expect(r'2  It broke +→  \["fine"\]')
 
 
 def test_an_out_that_appears_during_the_run_is_left_alone(server):
