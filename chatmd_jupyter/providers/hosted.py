@@ -43,11 +43,13 @@ def protocol(model: Model) -> type[Exchange]:
 
 
 def stream(model: Model, request: Request) -> AsyncGenerator[ProviderEvent | None, None]:
+    """`model` comes with its key, if it has one."""
     return mended(model, request, protocol, _stream)
 
 
 async def _stream(exchange: Exchange) -> AsyncGenerator[ProviderEvent | None, None]:
-    key = find_key(model := exchange.model)
+    model = exchange.model
+    key = Key(model.key, model.key_source) if model.key else None
     async with clients.lent(model, key.value if key else None) as client:
         response = await _send(model, key, client, exchange)
         try:
