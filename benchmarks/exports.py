@@ -23,8 +23,9 @@ print(peak)
 
 
 def measure(stage: Stage) -> Iterator[Row]:
-    large, small = (peak_memory(size, stage.environment) for size in (SIZE, SIZE // 10))
+    huge, large, small = (peak_memory(size, stage.environment) for size in (5 * SIZE, SIZE, SIZE // 10))
     yield Row("importing a ChatGPT export of 100 MB: peak memory", large, "10 MB", small, 1.15, "bytes")
+    yield Row("the same of 500 MB", huge, "10 MB", small, None, "bytes")
 
 
 def peak_memory(size: int, environment: dict[str, str]) -> int:
