@@ -14,6 +14,7 @@ from chatmd_jupyter.apply.hunks import FileEdit, Refused, Splice
 from chatmd_jupyter.apply.placing import place
 from chatmd_jupyter.apply.python import definitions
 from chatmd_jupyter.apply.texts import FileText
+from chatmd_jupyter.context.file_parts import table_kind
 from chatmd_jupyter.context.files.folders import why_withheld
 from chatmd_jupyter.markdown.blocks import CodeBlock, Kind
 from chatmd_jupyter.markdown.edit_marks import has_search
@@ -95,12 +96,13 @@ class Planner:
 
     @contextmanager
     def _about(self, draft: Draft) -> Iterator[None]:
-        """A near miss must not get a model the lines of a file that it may not read."""
+        """A near miss must not get a model the lines of a file that it may not read, or of a table, which may be private."""
         try:
             yield
         except Refused as refused:
             if refused.nearest and draft.old:
-                refused.is_private = bool(why_withheld(self.folder, draft.name, config.load().limits))
+                withheld = why_withheld(self.folder, draft.name, config.load().limits)
+                refused.is_private = bool(withheld or table_kind(draft.path, 0))
             raise
 
     def _edit(self, edit: FileEdit) -> None:

@@ -8,6 +8,7 @@ from functools import lru_cache
 from pathlib import Path, PurePosixPath
 
 from chatmd_jupyter.config.schema import Limits
+from chatmd_jupyter.context.file_parts import table_kind, table_part
 from chatmd_jupyter.context.file_text import text_of
 from chatmd_jupyter.context.files.folders import listing, why_withheld
 from chatmd_jupyter.context.files.notebooks import notebook_items
@@ -19,9 +20,9 @@ MOST_NAMES, MOST_HITS, MOST_CHARACTERS, WIDEST_HIT = 500, 100, 40_000, 200
 
 
 @lru_cache(maxsize=64)
-def file_tools(folder: Path, limits: Limits) -> tuple[Callable[..., str], ...]:
+def file_tools(folder: Path, limits: Limits, private: bool) -> tuple[Callable[..., str], ...]:
     """The same functions for each turn, so that an "Always" holds."""
-    project = _Project(folder, limits)
+    project = _Project(folder, limits, private)
     return project.list_files, project.read_file, project.search_files
 
 
@@ -29,6 +30,8 @@ def file_tools(folder: Path, limits: Limits) -> tuple[Callable[..., str], ...]:
 class _Project:
     folder: Path
     limits: Limits
+    #: Whether a table goes only as its private description.
+    private: bool
 
     def list_files(self, path: str = ".") -> str:
         """List the project's text files.
@@ -107,6 +110,8 @@ class _Project:
             raise ToolFailed(f"{path} has more than {most:,} entries. Name a folder inside it.") from error
 
     def _lines(self, name: str) -> list[str]:
+        if self.private and (kind := table_kind(self.folder / name, 0)):
+            return table_part(name, self.folder / name, kind, True, id).text.split("\n")
         text = text_of((self.folder / name).read_bytes(), lambda _: None)
         if text is None:
             raise ChatError("not text")

@@ -39,7 +39,7 @@ def failed(call: ToolCall, why: str) -> ToolResult:
 
 class Toolbox:
     """`lend` gives the function that a name stands for. Any other is an MCP server's, or `files`: the tools that read
-    `folder`."""
+    `folder`, and with `private` keep back the values of its tables."""
 
     def __init__(
         self,
@@ -48,6 +48,7 @@ class Toolbox:
         lend: Callable[[str], Function | None],
         folder: Path,
         host_tools: Sequence[Function] = (),
+        private: bool = False,
     ) -> None:
         self.servers: dict[str, McpServer] = {}
         self._tools: dict[str, FunctionTool | _ServerTool] = {}
@@ -63,8 +64,10 @@ class Toolbox:
             elif tool == "files":
                 from chatmd_jupyter.tools.files import file_tools
 
-                for function in file_tools(folder.resolve(), settings.limits):
+                for function in file_tools(folder.resolve(), settings.limits, private):
                     self._offered_as.setdefault(self._add(function), set()).add(tool)
+            elif tool == "python":
+                raise ChatError("The python tool runs code in a kernel. Offer it in a chat notebook, or with %%chat.")
             else:
                 names = ", ".join(settings.mcp_servers) or "none"
                 raise ChatError(f"{tool} is neither a function nor an MCP server of chatmd.toml (servers: {names}).")

@@ -31,14 +31,29 @@ def use(server, tmp_path, monkeypatch):
     Path("link.txt").symlink_to("../outside.txt")
     Path("up").symlink_to("..")
 
-    def use(*calls, allow=("files",)):
+    def use(*calls, allow=("files",), prompt="Go"):
         server.say(*(Call(name, arguments) for name, arguments in calls))
         server.say("Done")
-        cm.Chat("anthropic", tools=["files"], allow=allow).ask("Go")
+        cm.Chat("anthropic", tools=["files"], allow=allow).ask(prompt)
         results = server.requests[-1].json["messages"][-1]["content"]
         return [result["content"][0]["text"] for result in results]
 
     return use
+
+
+@pytest.mark.parametrize("prompt", ["Go", "Clean [#file private](patients.csv)"])
+def test_a_private_table_is_read_and_searched_as_its_description(use, server, prompt):
+    furnish({"patients.csv": "age,city\n20,Boston\n31,Boston\n"})
+    calls = ("read_file", {"path": "patients.csv"}), ("search_files", {"text": "Bost"})
+    assert all("20,Boston" in result for result in use(*calls))
+    server.write_config(private_data=prompt == "Go")
+    read, found = use(*calls, prompt=prompt)
+    assert "city" in read and found.startswith("No file") and "Boston" not in str(server.requests[-1].json)
+
+
+def test_the_python_tool_outside_a_kernel_says_where_it_works(server):
+    with pytest.raises(cm.ChatError, match="runs code in a kernel"):
+        cm.Chat(tools=["python"]).ask("Go")
 
 
 def test_files_are_listed_read_and_searched(use):

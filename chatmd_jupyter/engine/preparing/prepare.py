@@ -14,6 +14,7 @@ from chatmd_jupyter.context.files.attaching import Files
 from chatmd_jupyter.context.files.copies import Copies
 from chatmd_jupyter.context.fingerprint import freshness
 from chatmd_jupyter.context.instructions import with_system_first
+from chatmd_jupyter.context.snapshots import has_private_link
 from chatmd_jupyter.context.stages import Built, Sources, build, fitted
 from chatmd_jupyter.document.model import Block, Document
 from chatmd_jupyter.document.preamble import settings_of
@@ -137,7 +138,8 @@ def prepare(
     if (options.tools or options.host_tools) and not tools:
         remarks.append("Models that are compared are offered no tools.")
     offered = options if tools and not recorded else Options()
-    toolbox = Toolbox(offered.tools, settings, host.lend, home.folder, offered.host_tools)
+    private = "files" in offered.tools and (settings.is_private or has_private_link(blocks))
+    toolbox = Toolbox(offered.tools, settings, host.lend, home.folder, offered.host_tools, private)
     sources = replace(sources, tools=toolbox.specs, room=_room(model))
     temperature = model.entry.temperature if model and options.temperature is None else options.temperature
     sources = replace(sources, temperature=temperature, speaker=model.spec if model else "")
