@@ -15,6 +15,8 @@ from chatmd_jupyter.errors import ChatError
 from chatmd_jupyter.stores.file import FileStore
 from chatmd_jupyter.terminal.showing import say
 
+_REMEMBERED = 10
+
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
@@ -29,7 +31,7 @@ def run(args: argparse.Namespace) -> int:
     listening.start()
     signal.signal(signal.SIGTERM, lambda *_: batch.cancel())
     failure = None
-    answered: dict[Path, Done] = {}
+    answered: dict[Path, list[Done]] = {}
     with stop_on_interrupt(batch):
         for news in batch.news(lambda: not batch.cancelled):
             match news:
@@ -40,8 +42,8 @@ def run(args: argparse.Namespace) -> int:
                 case Triggered(path, trigger) if not batch.cancelled:
                     listener.answering.add(path)
                     batch.start(FileStore(path, trigger=trigger))
-                case Saved(path) if path in answered and not _still_holds(answered[path]):
-                    del answered[path]
+                case Saved(path) if answered.get(path):
+                    answered[path] = _still_held(path, answered[path])
                 case Unreadable(_, error):
                     _say(str(error))
                 case Began(store, model):
@@ -50,7 +52,7 @@ def run(args: argparse.Namespace) -> int:
                     if all(other.path != store.path for other in batch.running):
                         listener.answering.discard(store.path)
                     if reply and reply.text and not (store.gone or store.unsaved):
-                        answered[store.path] = news
+                        answered[store.path] = [*answered.get(store.path, ()), news][-_REMEMBERED:]
                     if reply or not batch.cancelled:
                         report(news, print_reply=False)
                 case Exception():
@@ -63,22 +65,24 @@ def run(args: argparse.Namespace) -> int:
     return 0
 
 
-def _still_holds(done: Done) -> bool:
-    """The last reply is mended if a save has cut it, and printed if a save has taken it away."""
-    assert done.reply is not None
-    name = name_of(done.store.path)
-    record = next(block.record for block in reversed(done.reply.transcript) if block.role == "assistant")
+def _still_held(path: Path, answered: list[Done]) -> list[Done]:
+    """A reply is mended if a save has cut it, and printed if a save has taken it away."""
     try:
-        if any(block.record == record for block in reversed(read(done.store.path).blocks)):
-            return True
+        records = [block.record for block in read(path).blocks if block.role == "assistant"]
     except ChatError:  # In the middle of the next save, which will be news too.
-        return True
-    if done.store.mend():
-        _say(f"{name}: an older buffer was saved over the reply, which is now whole again. Reload the file.")
-        return True
-    _say(f"{name}: the last reply is no longer in the file. It was:")
-    say(f"==> {name} <==\n{done.reply.text.rstrip()}\n", sys.stdout)
-    return False
+        return answered
+    name, held = name_of(path), []
+    for done in answered:
+        assert done.reply is not None
+        if next(block.record for block in reversed(done.reply.transcript) if block.role == "assistant") in records:
+            held.append(done)
+        elif done.store.mend():
+            _say(f"{name}: an older buffer was saved over a reply, which is now whole again. Reload the file.")
+            held.append(done)
+        else:
+            _say(f"{name}: a reply is no longer in the file. It was:")
+            say(f"==> {name} <==\n{done.reply.text.rstrip()}\n", sys.stdout)
+    return held
 
 
 def _listen(listener: Listener, batch: Batch) -> None:

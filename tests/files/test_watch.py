@@ -5,6 +5,7 @@ import signal
 
 from chatmd_jupyter.document.text import read
 from support.command import Command, holds
+from support.lab import until
 from support.scripted import Fail, Gate
 
 counter = itertools.count()
@@ -140,3 +141,24 @@ def test_a_stale_buffer_that_is_saved_after_the_end_sends_nothing_and_loses_noth
         watch.says("no longer in the file")
         caught_up(tmp_path)
     assert "First half, second half." in watch.out and prompts(server) == ["Why?"]
+
+
+def test_a_buffer_from_two_turns_ago_has_its_reply_mended_and_the_later_one_printed(server, tmp_path):
+    chat = tmp_path / "a.chat.md"
+    server.say("First half, ", gate := Gate(), "second half.")
+    server.say("The later one.")
+    with Command("watch", tmp_path).says("Watching") as watch:
+        chat.write_text(opened("Why?"))
+        holds(chat, "First half")
+        stale = chat.read_text()
+        gate.open()
+        holds(chat, '"stop": "end"')
+        caught_up(tmp_path)
+        save_by_rename(chat, f"{chat.read_text()}And?\n\n# %% assistant\n")
+        until(lambda: chat.read_text().count('"stop": "end"') == 2)
+        caught_up(tmp_path)
+        save_by_rename(chat, stale)
+        watch.says("whole again").says("no longer in the file")
+        caught_up(tmp_path)
+    assert [block.text for block in read(chat).blocks] == ["Why?", "First half, second half.", ""]
+    assert "The later one." in watch.out and prompts(server) == ["Why?", "And?"]
