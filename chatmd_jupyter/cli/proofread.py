@@ -10,7 +10,10 @@ from chatmd_jupyter.document.text import decode, encoded, loads, read_bytes
 from chatmd_jupyter.engine.options import Options
 from chatmd_jupyter.engine.proofread import revise
 from chatmd_jupyter.errors import ChatError
+from chatmd_jupyter.markdown.languages import display_name, language_of_path
 from chatmd_jupyter.storage.atomic import require_writable
+
+_MOSTLY_PROSE = (None, "markdown", "text", "latex", "html")
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -31,6 +34,10 @@ def run(args: argparse.Namespace) -> int:
         backups.restore(path)
         print(f"Restored {path}.", file=sys.stderr)
         return 0
+    if path.suffix.lower() == ".ipynb":
+        raise ChatError(f"{path} is a notebook, whose code would be taken for prose. Use Proofread Cell in JupyterLab.")
+    if (language := language_of_path(path.name, common_only=True)) not in _MOSTLY_PROSE:
+        raise ChatError(f"{path} is {display_name(language)}, which would be taken for prose. Name a Markdown file.")
     text, encoding = decode(before, str(path))
     if args.write:
         require_writable(path)  # Before anything is paid for.

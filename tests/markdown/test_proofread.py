@@ -140,6 +140,15 @@ def test_the_command_fails_where_the_original_had_to_be_kept(server, tmp_path, c
     assert "original was kept: the model's answer dropped" in capsys.readouterr().err
 
 
+@pytest.mark.parametrize(
+    ("name", "told"), [("a.ipynb", "Proofread Cell"), ("a.PY", "is Python"), ("Makefile", "Makefile,")]
+)
+def test_a_file_of_code_is_refused_before_any_request(server, tmp_path, capsys, name, told):
+    (path := tmp_path / name).write_text("teh = 1\n")
+    assert main(["proofread", str(path), "--write"]) == 1
+    assert told in capsys.readouterr().err and (path.read_text(), server.requests) == ("teh = 1\n", [])
+
+
 def test_a_file_that_was_edited_meanwhile_is_not_overwritten(server, tmp_path, capsys):
     (path := tmp_path / "a.md").write_text(TEXT)
     server.say(lambda request: path.write_text("mine") and corrected(request))
