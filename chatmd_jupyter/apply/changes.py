@@ -89,6 +89,8 @@ def apply(edits: Edits, folder: Path, token: str | None = None, *, force: bool =
     """Write every file or none. `token` is that of the change that the user was shown."""
     folder = folder.resolve()
     with journal.LOCK:
+        if token is None and (made := journal.still_made(edits.source, folder)):
+            return made
         change = plan(edits, folder)
         if token is not None and token != change.token:
             names = [*(write.name for write in change.files), *change.unchanged]
@@ -103,7 +105,7 @@ def apply(edits: Edits, folder: Path, token: str | None = None, *, force: bool =
             # A cell that runs again must not swap its way back for one that leads nowhere.
             earlier = journal.changes_to({folder / name for name in change.unchanged})
             return next((one for one in earlier if one.is_current), Applied((), edits.source, ()))
-        return journal.write(tuple(change.files), edits.source)
+        return journal.write(tuple(change.files), edits.source, folder)
 
 
 def feedback(reason: str, nearest: str = "") -> str:

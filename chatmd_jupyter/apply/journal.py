@@ -39,6 +39,7 @@ class Applied:
     writes: tuple[Write, ...]
     source: Source
     new_folders: tuple[Path, ...]
+    folder: Path | None = None
     key: str = field(default_factory=lambda: secrets.token_hex(8))
 
     @property
@@ -53,6 +54,8 @@ class Applied:
     def undo(self) -> None:
         """Bring back every file's earlier bytes, and remove the new files; or nothing, if one was changed since."""
         with LOCK:
+            if self.writes and all(read_if_there(write.path) == write.before for write in self.writes):
+                raise ChatError("This is undone already.")
             if changed := [write.name for write in self.writes if not write.is_current]:
                 raise ChatError(
                     f"{', '.join(changed)} {'were' if changed[1:] else 'was'} changed after Apply, and Undo would lose "
@@ -69,9 +72,9 @@ class Applied:
 _entries: dict[str, Applied] = {}
 
 
-def write(writes: tuple[Write, ...], source: Source) -> Applied:
+def write(writes: tuple[Write, ...], source: Source, folder: Path) -> Applied:
     with LOCK:
-        applied = Applied(writes, source, _write_all(writes))
+        applied = Applied(writes, source, _write_all(writes), folder)
         _entries[applied.key] = applied
         if len(_entries) > DEPTH:
             del _entries[next(iter(_entries))]
@@ -82,6 +85,13 @@ def changes_to(paths: Collection[Path]) -> list[Applied]:
     """The latest first."""
     with LOCK:
         return [applied for applied in reversed(_entries.values()) if any(path in paths for path in applied.paths)]
+
+
+def still_made(source: Source, folder: Path) -> Applied | None:
+    """What these blocks wrote there, if the files are still as they were left."""
+    with LOCK:
+        own = (one for one in reversed(_entries.values()) if one.source == source and one.folder == folder)
+        return next((one for one in own if one.is_current), None)
 
 
 def undo(key: str) -> None:

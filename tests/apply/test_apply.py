@@ -144,10 +144,20 @@ def test_a_hunk_is_not_applied_twice(block, folder, hunk):
     assert (folder / "a.py").read_text() == once != OLD
 
 
-def test_undo_still_restores_after_the_cell_that_applied_has_run_again(block, folder):
+@pytest.mark.parametrize(
+    ("info", "content"),
+    [
+        ("python:a.py", NEW.strip()),
+        ("diff:a.py", "-def a():\n+def c():"),
+        ("python:a.py", "<<<<<<< SEARCH\ndef a():\n=======\ndef c():\n>>>>>>> REPLACE"),
+    ],
+)
+def test_undo_still_restores_after_the_cell_that_applied_has_run_again(block, folder, info, content):
     for _ in range(2):
-        applied = block("python:a.py", NEW.strip()).apply()
+        applied = block(info, content).apply()
     applied.undo()
+    with pytest.raises(ChatError, match="undone already"):
+        applied.undo()
     assert (folder / "a.py").read_text() == OLD
 
 
