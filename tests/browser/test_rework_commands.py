@@ -41,7 +41,7 @@ def test_a_markdown_cell_is_proofread_and_rewritten_on_the_users_word(lab, serve
     assert (source(lab), len(server.requests)) == (CELL, 1)
     page.keyboard.press("Enter")
     expect(rendered).to_have_text("Call teh_load() on the data.")
-    review.get_by_role("button", name="Undo").click()
+    review.get_by_role("button", name="Undo").dblclick()
     assert source(lab) == CELL
     page.keyboard.press("Escape")
     expect(review).to_have_count(0)

@@ -5,7 +5,7 @@ import { type PanelLayout, Widget } from '@lumino/widgets';
 
 import { callKernel } from '../channel';
 import { price } from '../view/facts';
-import { withCode } from '../view/dom';
+import { button, withCode } from '../view/dom';
 import { drawChanges } from './changes';
 
 interface Revision {
@@ -178,10 +178,10 @@ export class Review extends Widget {
     this.problems.replaceChildren(...problems.map(problem => element('p', 'problem', problem)));
     this.changes.hidden = state !== 'proposed';
     const buttons = Object.entries(actions).map(([label, action]) => {
-      const button = element('button', 'button', label);
-      button.classList.toggle('chatmd-mod-primary', label === 'Accept');
-      button.addEventListener('click', action);
-      return button;
+      const node = button(label.toLowerCase(), label, null, action);
+      node.className = 'chatmd-Review-button';
+      node.classList.toggle('chatmd-mod-primary', label === 'Accept');
+      return node;
     });
     this.buttons.replaceChildren(...buttons);
     if (follow) {
