@@ -2,6 +2,7 @@
 
 from playwright.sync_api import expect
 
+from support.chat_notebook import ChatNotebook
 from support.magic_notebook import NOTEBOOK, MagicNotebook, press
 
 APP = "import os\n\nLIMIT = 10\n\n\ndef load(path):\n    return os.fspath(path)\n"
@@ -58,3 +59,18 @@ def test_a_chat_notebook_sends_a_refusal_back_without_the_lines_of_a_secret(lab,
     prompt = server.requests[0].turns[-1][1]
     assert "does not match secrets.toml" in prompt
     assert "hunter2" not in prompt
+
+
+def test_a_reply_is_stale_as_soon_as_its_edit_is_applied_and_no_longer_after_undo(lab, server):
+    (lab.folder / "app.py").write_text(APP)
+    server.say(edit("app.py", "LIMIT = 10", "LIMIT = 100"))
+    chat = ChatNotebook.open(lab, "# %% user\n")
+    chat.edit(-1)
+    chat.ask("Raise it in [#file](app.py)")
+    chat.until_saved(lambda blocks: blocks[1:] and blocks[1].record.get("stop") == "end")
+    card, stale = chat.panel.locator(".chatmd-card"), chat.panel.get_by_text("Stale", exact=True)
+    press(card, "Diff")
+    press(card, "Apply")
+    expect(stale).to_have_count(1)
+    press(card, "Undo")
+    expect(stale).to_have_count(0)

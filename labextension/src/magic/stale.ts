@@ -3,6 +3,7 @@ import type { ICodeCellModel } from '@jupyterlab/cells';
 import type { NotebookPanel } from '@jupyterlab/notebook';
 import { Debouncer } from '@lumino/polling';
 import { callKernel } from '../channel';
+import { FILES_WRITTEN } from '../view/code/change';
 import { savedTurn } from './outputs';
 import { describe } from './request';
 
@@ -26,6 +27,10 @@ export function followStaleReplies(panel: NotebookPanel, tell: (ids: string[]) =
   const soon = () => void reviewer.invoke().catch(() => undefined);
   panel.context.model.contentChanged.connect(soon, panel);
   panel.sessionContext.kernelChanged.connect(soon, panel);
-  panel.disposed.connect(() => reviewer.dispose());
+  window.addEventListener(FILES_WRITTEN, soon);
+  panel.disposed.connect(() => {
+    window.removeEventListener(FILES_WRITTEN, soon);
+    reviewer.dispose();
+  });
   soon();
 }

@@ -8,6 +8,7 @@ import { Signal } from '@lumino/signaling';
 
 import type { Answerers } from '../channel/messages';
 import { modelOf } from '../format/preamble';
+import { FILES_WRITTEN } from '../view/code/change';
 import { roleOf } from './file/cells';
 import { Disk } from './file/disk';
 import { storeDraft } from './file/unsaved';
@@ -71,10 +72,12 @@ export class Chat {
     // An attached file may have changed.
     services.contents.fileChanged.connect(review);
     window.addEventListener('focus', review);
+    window.addEventListener(FILES_WRITTEN, review);
     window.addEventListener('pagehide', leave);
     context.disposed.connect(() => {
       services.contents.fileChanged.disconnect(review);
       window.removeEventListener('focus', review);
+      window.removeEventListener(FILES_WRITTEN, review);
       window.removeEventListener('pagehide', leave);
       [...this.turns].forEach(turn => turn.abandon());
     });

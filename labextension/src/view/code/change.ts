@@ -63,6 +63,9 @@ function diffLines(diff: string): HTMLElement {
   return node;
 }
 
+/** An event of the window: the kernel has written files, which JupyterLab does not hear of. */
+export const FILES_WRITTEN = 'chatmd-files-written';
+
 export class FileChange {
   readonly node = element('div', 'change');
   private readonly message = element('span', 'change-message');
@@ -151,6 +154,7 @@ export class FileChange {
   private apply(token: unknown, force: boolean): Promise<void> {
     return this.attempt(async () => {
       this.wayBack = (await this.call('blocks.apply', { token, force })) as WayBack;
+      window.dispatchEvent(new Event(FILES_WRITTEN));
       this.showApplied();
     });
   }
@@ -170,6 +174,7 @@ export class FileChange {
     const { undo, files, own } = this.wayBack;
     const press = async () => {
       await this.call('blocks.undo', { undo });
+      window.dispatchEvent(new Event(FILES_WRITTEN));
       this.wayBack = null;
       this.show(inWords(files, UNDONE));
     };
