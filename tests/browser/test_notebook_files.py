@@ -169,6 +169,18 @@ def test_the_notebook_follows_the_disk_and_drops_no_edit(lab):
     chat.expect_file(("user", "Again"))
 
 
+def test_a_proxy_that_has_lost_the_server_does_not_make_the_file_gone(lab):
+    chat, refused = ChatNotebook.open(lab, "# %% user\nHello\n"), []
+
+    def refuse(route):
+        refused.append(route.request.url)
+        route.fulfill(status=404, body="")
+
+    with lab.page.route("**/api/contents**/**", refuse), lab.page.route("**/api/contents?*", refuse):
+        lab.until(lambda: sum(chat.file.name in url for url in refused) >= 3)
+        expect(chat.panel.locator(".chatmd-banner")).to_be_empty()
+
+
 def test_a_long_chat_draws_a_cell_when_it_comes_near_and_opens_at_its_end(lab, server):
     more = "More.\n\n" * 8
     turns = "".join(f"# %% user\nAsk {n}\n\n# %% assistant\n**Answer {n}**\n\n{more}" for n in range(105))

@@ -31,12 +31,18 @@ export class Whereabouts {
   async isThere(): Promise<boolean> {
     return this.contents.get(this.context.path, { content: false }).then(
       () => true,
-      error => !isMissing(error) || this.followMove()
+      async error => !(await this.isGone(error))
     );
   }
 
+  /** A hub's proxy also says 404 while a server is down, but then it says so of the root folder too. */
+  async isGone(error: unknown): Promise<boolean> {
+    const isUp = () => this.contents.get('', { content: false }).then(Boolean, () => false);
+    return isMissing(error) && (await isUp()) && !(await this.followMove());
+  }
+
   /** A move keeps a file's time. It is looked for one folder up, down and sideways, once. */
-  async followMove(): Promise<boolean> {
+  private async followMove(): Promise<boolean> {
     const { path, contentsModel } = this.context;
     const time = contentsModel?.last_modified;
     if (!time || this.searchedFor === path + time) {

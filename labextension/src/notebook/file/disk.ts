@@ -3,7 +3,7 @@ import { Dialog, Notification, showDialog } from '@jupyterlab/apputils';
 import type { DocumentRegistry } from '@jupyterlab/docregistry';
 import type { Contents } from '@jupyterlab/services';
 
-import { isMissing, stampOf, Whereabouts } from '../../moves/whereabouts';
+import { stampOf, Whereabouts } from '../../moves/whereabouts';
 import { messageOf } from '../../view/dom';
 import { copyAssets } from './assets';
 import type { ChatModel, Version } from './model';
@@ -138,7 +138,7 @@ export class Disk {
       }
     } catch (error) {
       // A server that is out of reach is JupyterLab's to report.
-      if (isMissing(error) && path === context.path && !(await this.whereabouts.followMove())) {
+      if (path === context.path && (await this.whereabouts.isGone(error))) {
         [this.seen, this.gone] = ['', true];
         notices.set('disk', 'The file is gone from the disk. Saving writes it again.');
       }
