@@ -1,8 +1,9 @@
 """The gateway's tables, in SQLite or PostgreSQL. Every call blocks, and belongs on the ledger's thread."""
 
+import os
 import sqlite3
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from typing import Any
 
 from chatmd_jupyter.errors import ChatError
@@ -19,6 +20,7 @@ _TABLES = (
 )
 _LOCK = int.from_bytes(b"chatmd")
 _ROWS_AT_ONCE = 1000
+_CURE = "Check `database`."
 
 
 class DatabaseError(ChatError):
@@ -52,10 +54,18 @@ class Database:
             is_unread = self._is_shared and isinstance(error, self._driver.ProgrammingError) and not error.sqlstate
             why = "its address cannot be read" if is_unread else " ".join(str(error).split())
             where = "PostgreSQL" if self._is_shared else self._where
-            raise DatabaseError(f"Spending cannot be counted in {where}: {why}. Check `database`.") from None
+            raise DatabaseError(f"Spending cannot be counted in {where}: {why}. {_CURE}") from None
         except BaseException:
             self.close()
             raise
+
+    def try_out(self) -> None:
+        """Raises DatabaseError. It makes no file, which might then belong to another user than the hub's."""
+        if self._is_shared or os.path.exists(self._where):
+            with closing(self), self.transaction():
+                pass
+        elif not os.access(folder := os.path.dirname(self._where) or ".", os.W_OK):
+            raise DatabaseError(f"{self._where} cannot be made, since {folder} is no folder to write in. {_CURE}")
 
     def run(self, statement: str, values: Sequence[object] = ()) -> list[Any]:
         cursor = self._connection.execute(statement.replace("?", "%s") if self._is_shared else statement, values)

@@ -41,13 +41,12 @@ class Settlement(NamedTuple):
 def accounts(db: Database, course: Course, scopes: Collection[str] | None = None) -> Accounts:
     """Of these scopes, or of all."""
     day = date.today().isoformat()
-    rules = {scope: Rule(a, b, bool(paused)) for scope, a, b, paused in db.run("SELECT * FROM chatmd_rules")}
     select = "SELECT scope, period, nanos FROM chatmd_sums WHERE {}period IN (?, ?)"
     if scopes is None:
         rows = db.run(select.format(""), [day, IN_ALL])
     else:
         rows = db.run_over(select.format("scope IN ({}) AND "), [[scope] for scope in scopes], day, IN_ALL)
-    return Accounts(course, day, rules, {(scope, period): nanos for scope, period, nanos in rows})
+    return Accounts(course, day, _rules(db), {(scope, period): nanos for scope, period, nanos in rows})
 
 
 def reserve(db: Database, course: Course, claims: Sequence[Claim]) -> list[Hold | Refused]:
@@ -127,10 +126,13 @@ class Change(NamedTuple):
     nanos: int | None
 
 
-def set_budgets(db: Database, changes: Sequence[Change]) -> None:
+def set_budgets(db: Database, changes: Sequence[Change]) -> dict[Change, int | None]:
+    """Returns the amount that each has replaced."""
+    rules = _rules(db)
     for scope, amount, nanos in changes:
         insert = f"INSERT INTO chatmd_rules (scope, {amount}, is_paused) VALUES (?, ?, 0)"
         db.run(f"{insert} ON CONFLICT (scope) DO UPDATE SET {amount} = excluded.{amount}", [scope.lower(), nanos])
+    return {change: getattr(rules.get(change.scope.lower(), Rule()), change.amount) for change in changes}
 
 
 def set_paused(db: Database, is_paused: bool) -> None:
@@ -153,6 +155,16 @@ def uses(db: Database) -> list[Use]:
     sums = "COUNT(*), SUM(input_tokens), SUM(output_tokens), SUM(is_open), SUM(nanos)"
     rows = db.run(f"SELECT day, student, model, {sums} FROM chatmd_requests GROUP BY 1, 2, 3")
     return sorted(Use(day, student, model, *map(int, numbers)) for day, student, model, *numbers in rows)
+
+
+def groups(db: Database) -> dict[str, list[str]]:
+    """By each student's scope, those of the groups that they were in at their last request."""
+    rows = db.run("SELECT scopes FROM chatmd_requests GROUP BY scopes ORDER BY MAX(began)")
+    return {student: among for student, *among, _ in (json.loads(scopes) for (scopes,) in rows)}
+
+
+def _rules(db: Database) -> dict[str, Rule]:
+    return {scope: Rule(a, b, bool(paused)) for scope, a, b, paused in db.run("SELECT * FROM chatmd_rules")}
 
 
 def _add(sums: dict[tuple[str, str], int], scopes: Collection[str], day: str, nanos: int) -> None:

@@ -41,9 +41,12 @@ class Page:
 
     async def show(self, request: web.Request) -> web.Response:
         await self._login.require_teacher(request)
-        books, uses = await self._ledger.read(lambda db: (entries.accounts(db, self._course), entries.uses(db)))
-        given = {"prefix": self._login.prefix, "xsrf": xsrf(request), "saved": request.query.getall("saved", [])}
-        text = await asyncio.to_thread(lambda: self._template.render(problem=None, **given, **_facts(books, uses)))
+        found = await self._ledger.read(
+            lambda db: (entries.accounts(db, self._course), entries.uses(db), entries.groups(db))
+        )
+        given = {"prefix": self._login.prefix, "xsrf": xsrf(request), "is_nameless": "nameless" in request.query}
+        given |= {news: request.query.getall(news, []) for news in ("saved", "replaced")}
+        text = await asyncio.to_thread(lambda: self._template.render(problem=None, **given, **_facts(*found)))
         return web.Response(text=text, content_type="text/html", headers=_HEADERS)
 
     def refusal(self, refused: Refused) -> web.Response:
@@ -60,19 +63,25 @@ class Page:
         """Only the boxes that were changed, so an old copy of the page undoes nothing that was saved since."""
         await self._login.require_teacher(request)
         form = await request.post()
-        named = ":".join(str(form.get(box, "")).strip() for box in ("kind", "name"))
-        scopes = [str(scope) for scope in form.getall("scope", [named])]
+        listed, name = [str(scope) for scope in form.getall("scope", [])], str(form.get("name", "")).strip()
+        scopes = [*listed, f"{form.get('kind')!s}:{name}"] if name else listed
         if not all(map(SCOPE.fullmatch, scopes)):
             raise Refused(400, "A budget needs the name of a student or of a group. Nothing was changed.")
-        changes = [
-            Change(scope, amount, _amount(str(new)))
+        typed = [
+            (Change(scope, amount, _amount(str(new))), old)
             for amount in ("daily", "total")
             for scope, new, old in zip_longest(scopes, form.getall(amount, []), form.getall(f"{amount}_was", []))
-            if scope and new not in (None, old)
+            if new not in (None, old)
         ]
-        await self._ledger.write(lambda db: entries.set_budgets(db, changes))
-        saved = list(dict.fromkeys(change.scope.lower() for change in changes))[:_NAMES_TOLD]
-        raise web.HTTPSeeOther(f"{self._login.prefix}?{urlencode({'saved': saved}, doseq=True)}")
+        changes = [change for change, _ in typed if change.scope]
+        before = await self._ledger.write(lambda db: entries.set_budgets(db, changes))
+        replaced = [
+            change
+            for change, old in typed
+            if change.scope in listed and old is not None and before[change] not in (change.nanos, _amount(str(old)))
+        ]
+        news = {"saved": _names(changes), "replaced": _names(replaced), "nameless": [""] * (len(changes) < len(typed))}
+        raise web.HTTPSeeOther(f"{self._login.prefix}?{urlencode(news, doseq=True)}")
 
     async def pause(self, request: web.Request) -> web.Response:
         await self._login.require_teacher(request)
@@ -82,7 +91,11 @@ class Page:
         raise web.HTTPSeeOther(self._login.prefix)
 
 
-def _facts(books: Accounts, uses: list[Use]) -> dict[str, Any]:
+def _names(changes: list[Change]) -> list[str]:
+    return list(dict.fromkeys(change.scope.lower() for change in changes))[:_NAMES_TOLD]
+
+
+def _facts(books: Accounts, uses: list[Use], groups: dict[str, list[str]]) -> dict[str, Any]:
     by_day, by_both = Counter[str](), Counter[tuple[str, str]]()
     for use in uses:
         by_day[use.day] += use.nanos
@@ -93,11 +106,12 @@ def _facts(books: Accounts, uses: list[Use]) -> dict[str, Any]:
     seen = {scope for scope, _ in books.spent}
 
     def row(scope: str) -> dict[str, Any]:
-        purses = books.purses([scope] if ":" in scope or scope == "class" else [])
+        purses = books.purses([scope, *groups.get(scope, ())] if ":" in scope or scope == "class" else [])
         tightest = min(purses, key=lambda purse: purse.left, default=None)
         return {
             "scope": scope,
             "name": scope.partition(":")[2] or ("The class" if scope == "class" else f"Each {scope}"),
+            "groups": [group.partition(":")[2] for group in groups.get(scope, ())],
             "earlier": [by_both[scope, day.isoformat()] for day in earlier],
             "today": books.spent.get((scope, books.day), 0),
             "total": books.spent.get((scope, IN_ALL), 0),

@@ -21,6 +21,7 @@ from chatmd_jupyter.hub.settings import Course
 from chatmd_jupyter.providers.wire.exchange import Exchange
 
 Handler = Callable[[web.Request], Awaitable[web.StreamResponse]]
+_NOT_SAVED = "The gateway cannot reach its database, so it sends and saves nothing. The hub's log has the cause."
 log = logging.getLogger(__package__)
 
 
@@ -94,7 +95,7 @@ def _application(course: Course, api: Api, page: Page, login: Login) -> web.Appl
                 return tell(refused)
             except DatabaseError as error:
                 log.error("%s", error)
-                return tell(uncounted(course))
+                return tell(Refused(503, _NOT_SAVED) if tell == page.refusal else uncounted(course))
 
         app.router.add_route(method, path, handle)
 

@@ -33,7 +33,7 @@ def add_gateway(
     service = {
         "name": _NAME,
         "url": url,
-        "command": [sys.executable, "-m", "chatmd_jupyter", "gateway", str(path)],
+        "command": [sys.executable, "-m", "chatmd_jupyter", "gateway", str(path), "--with-parent"],
         "environment": {name: _Inherited(name) for name in _variables(read_course(path)) if name in os.environ},
         "oauth_client_allowed_scopes": [TEACHING],
         "oauth_no_confirm": True,

@@ -3,8 +3,9 @@
 import re
 import tomllib
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
+from typing import Any
 
 from chatmd_jupyter.config.checking import checked
 from chatmd_jupyter.config.loading import read_text
@@ -46,17 +47,37 @@ def read_course(path: Path) -> Course:
     if (text := read_text(path)) is None:
         raise ChatError(f"{path} does not exist. It should hold the gateway's contact, models and budgets.")
     try:
-        course = Course(**checked(Course, tomllib.loads(text)))
+        _check_order(written := tomllib.loads(text))
+        course = Course(**checked(Course, written))
+        course = replace(course, budgets=_by_scope(course.budgets))
         _check(course)
     except (tomllib.TOMLDecodeError, ChatError) as error:
         raise ChatError(f"{path}: {error}") from None
     return course if course.is_on_postgresql else replace(course, database=str(path.parent / course.database))
 
 
+def _check_order(written: dict[str, Any]) -> None:
+    """A line that is added at the end of the file falls into its last table."""
+    budgets = written.get("budgets")
+    for table in [budgets, *budgets.values()] if isinstance(budgets, dict) else ():
+        for key in (one.name for one in fields(Course) if isinstance(table, dict) and one.name in table):
+            raise ChatError(f"{key} stands in the table of budgets. Move it above the first line that starts with [")
+
+
+def _by_scope(budgets: Mapping[str, Budget]) -> dict[str, Budget]:
+    found: dict[str, tuple[str, Budget]] = {}
+    for written, budget in budgets.items():
+        scope = ":".join(part.strip() for part in written.split(":", 1))
+        if scope.lower() in found:
+            raise ChatError(f"budgets has both {found[scope.lower()][0]} and {written}, which are one. Remove either")
+        found[scope.lower()] = scope, budget
+    return dict(found.values())
+
+
 def _check(course: Course) -> None:
     if not course.models:
         raise ChatError("models must have at least one entry")
-    if "://" in course.database and not course.is_on_postgresql:
+    if re.search(r"://|^postgres(ql)?:", course.database, re.IGNORECASE) and not course.is_on_postgresql:
         raise ChatError("database must be a file's name, or an address that starts with postgresql://")
     for label in course.models:
         if not _LABEL.fullmatch(label):

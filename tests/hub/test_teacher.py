@@ -1,5 +1,8 @@
 """The teacher's page, the settings file, and what goes into the hub's configuration."""
 
+import os
+import subprocess
+import sys
 from pathlib import Path
 
 import genai_prices
@@ -11,6 +14,7 @@ from chatmd_jupyter.cli import main
 from chatmd_jupyter.hub import add_gateway
 from chatmd_jupyter.markdown.parser import code_blocks
 from support.gateway import KEY, PAGE, Gateway, course
+from support.lab import free_port
 from support.steps import Fail
 
 TEACHER = {"Cookie": "chatmd-gateway=token-teacher"}
@@ -54,6 +58,7 @@ def save(gateway, page, typed):
     form = {}
     for field in box(page, next(iter(typed))).find_parent("form").select("input"):
         form.setdefault(field["name"], []).append(field["value"])
+    form["kind"] = "student"
     return opened(gateway, gateway.http.post(f"{PAGE}budget", data=form, headers=TEACHER).headers["location"])
 
 
@@ -68,6 +73,31 @@ def test_an_old_copy_of_the_page_saves_all_that_was_typed_and_undoes_nothing(gat
     ]
     assert amounts == ["2", "7", "", "3"]
     assert f"Saved for {student}, {other}." in new.select_one("[role=status]").text
+    assert new.select("[role=alert]") == []
+    new = save(gateway, old, {f"Total budget of {student}": "9"})
+    assert box(new, f"Total budget of {student}")["value"] == "9"
+    (alert,) = new.select("[role=alert]")
+    assert f"Another amount had been saved for {student} since" in alert.text
+
+
+def test_a_new_name_is_saved_with_the_other_boxes_and_an_amount_without_one_is_told_of(gateway, student):
+    gateway.ask(student)
+    new = save(gateway, opened(gateway), {f"Daily budget of {student}": "2", "Name": "newcomer", "Total budget": "3"})
+    assert [box(new, label)["value"] for label in (f"Daily budget of {student}", "Total budget of newcomer")] == [
+        "2",
+        "3",
+    ]
+    new = save(gateway, new, {f"Daily budget of {student}": "4", "Total budget": "5"})
+    assert box(new, f"Daily budget of {student}")["value"] == "4"
+    assert "had no name" in new.select_one("[role=alert]").text
+
+
+def test_a_students_row_names_their_latest_groups_and_what_those_leave(gateway, student):
+    gateway.ask(f"{student}+former")
+    gateway.ask(f"{student}+{student}lab")
+    gateway.teach("budget", kind="group", name=f"{student}lab", total="0")
+    row = box(opened(gateway), f"Total budget of {student}").find_parent("tr")
+    assert (row.th.text, row.select(".sum")[-1].text) == (f"{student} in {student}lab", "$0.00")
 
 
 def test_a_budget_holds_whatever_the_case_of_its_name_and_a_name_never_seen_is_marked(gateway, student):
@@ -85,7 +115,7 @@ def test_names_stay_text(gateway):
     for name in names:
         gateway.ask(f"{name}+<b>")
     page = opened(gateway)
-    assert {*names, "<b>"} <= {cell.text for cell in page.select("tbody th")}
+    assert {*names, "<b>"} <= {name.text for name in page.select("tbody th bdi")}
     assert page.select("script, b") == []
     assert {names[0], "'=1*2", "'@sum", names[3]} <= {row["student"] for row in gateway.rows()}
 
@@ -96,6 +126,9 @@ def test_names_stay_text(gateway):
         ("contact", "contract", "did you mean contact?"),
         ("budgets.student", "budgets.pupil", "budgets.pupil must be class, student, group"),
         ("budgets.student", "budgets.group", "must limit `student` or `class`"),
+        ("daily = 100", "daily = 100\ndatabase = 'x'", "database stands in the table of budgets. Move it above"),
+        ("daily = 100", "daily = 100\n[budgets.'group:A']\n[budgets.'group: a']", "both group:A and group: a"),
+        ("max_tokens = 1000", "database = 'postgresql:/host/name'", "starts with postgresql://"),
         ("CLASS_KEY", "NO_KEY", "models.chat needs a key. Set NO_KEY"),
         (".prices]", ".extra]", "No price is known for models.chat"),
         ("", "", "JUPYTERHUB_API_TOKEN is not set"),
@@ -109,6 +142,35 @@ def test_a_gateway_that_could_not_work_does_not_start(old, new, told, model, tmp
     assert told in capsys.readouterr().err
 
 
+def test_blanks_around_a_name_in_the_settings_do_not_lift_its_budget(hub, model, tmp_path):
+    budgets = {"student": {"daily": 1}, "group: Lab A ": {"total": 0}}
+    with Gateway(hub, tmp_path / "gateway.toml", course(model, budgets=budgets)) as gateway:
+        assert [gateway.ask(name).status_code for name in ("ada", "bo+lab a")] == [200, 402]
+
+
+@pytest.mark.parametrize("database", ["no/such.sqlite", "gateway.toml", "postgresql://127.0.0.1:PORT/class"])
+def test_a_check_finds_a_database_that_cannot_be_used(database, model, tmp_path, monkeypatch, capsys):
+    monkeypatch.setenv("CLASS_KEY", KEY)
+    (path := tmp_path / "gateway.toml").write_text(course(model))
+    assert main(["gateway", str(path), "--check"]) == 0 and not list(tmp_path.glob("*.sqlite"))
+    path.write_text(course(model, database=database.replace("PORT", str(free_port()))))
+    assert main(["gateway", str(path), "--check"]) == 1
+    assert "Check `database`" in capsys.readouterr().err
+
+
+def test_the_hubs_gateway_does_not_outlive_a_hub_that_is_killed(hub, model, tmp_path):
+    (path := tmp_path / "gateway.toml").write_text(course(model))
+    add_gateway(c := Config(), path)
+    (service,) = c.JupyterHub.services.get_value([])
+    starter = [sys.executable, "-c", "import subprocess, sys; subprocess.run(sys.argv[1:])"]
+    command = [*starter, *service["command"], "--listen", f"http://127.0.0.1:{free_port()}"]
+    with subprocess.Popen(command, env=os.environ | hub.environment, stderr=subprocess.PIPE, text=True) as parent:
+        assert "Serving" in parent.stderr.readline()
+        parent.kill()
+        # The pipe ends only with the gateway, which holds it too.
+        assert parent.communicate(timeout=60)[1] == ""
+
+
 def test_the_manuals_settings_and_code_work(hub, model, tmp_path, monkeypatch, capsys):
     blocks = code_blocks((Path(__file__).parents[2] / "docs" / "gateway.md").read_text(encoding="utf-8"))
     settings, lines, sdks = (block.content for block in blocks[1:4])
@@ -120,7 +182,10 @@ def test_the_manuals_settings_and_code_work(hub, model, tmp_path, monkeypatch, c
         assert c.JupyterHub.services.get_value([])[0]["environment"]["ANTHROPIC_API_KEY"](None) == KEY
         assert main(["gateway", "gateway.toml", "--check"]) == 0
         checked = capsys.readouterr().out
-        assert checked.startswith("tutor: anthropic:claude-sonnet-5-5, up to 4,000 tokens a reply, $")
+        each, whole, tutor = checked.splitlines()
+        assert each == "budget of student: $0.50 a day and $10.00 in all"
+        assert whole == "budget of class: $250.00 in all"
+        assert tutor.startswith("tutor: anthropic:claude-sonnet-5-5, up to 4,000 tokens a reply, $")
         assert checked.endswith("with the key from ANTHROPIC_API_KEY\n")
         monkeypatch.delenv("ANTHROPIC_API_KEY")
         monkeypatch.delenv("ANTHROPIC_BASE_URL")
