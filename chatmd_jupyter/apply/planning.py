@@ -96,7 +96,7 @@ class Planner:
 
     @contextmanager
     def _about(self, draft: Draft) -> Iterator[None]:
-        """A near miss must not get a model the lines of a file that it may not read, or of a table, which may be private."""
+        """A near miss must not get a model the lines of a file that it may not read, or a table's private values."""
         try:
             yield
         except Refused as refused:

@@ -139,6 +139,9 @@ def test_a_hunk_is_not_applied_twice(block, folder, hunk):
     code = block("diff:a.py", hunk)
     code.apply()
     once = (folder / "a.py").read_text()
+    code.apply()
+    assert (folder / "a.py").read_text() == once
+    (folder / "a.py").write_text(once := f"{once}# Edited since\n")
     with pytest.raises(ChatError, match="already"):
         code.apply(force=True)
     assert (folder / "a.py").read_text() == once != OLD

@@ -146,7 +146,6 @@ def test_a_stale_buffer_that_is_saved_after_the_end_sends_nothing_and_loses_noth
 def test_a_buffer_from_two_turns_ago_has_its_reply_mended_and_the_later_one_printed(server, tmp_path):
     chat = tmp_path / "a.chat.md"
     server.say("First half, ", gate := Gate(), "second half.")
-    server.say("The later one.")
     with Command("watch", tmp_path).says("Watching") as watch:
         chat.write_text(opened("Why?"))
         holds(chat, "First half")
@@ -154,6 +153,7 @@ def test_a_buffer_from_two_turns_ago_has_its_reply_mended_and_the_later_one_prin
         gate.open()
         holds(chat, '"stop": "end"')
         caught_up(tmp_path)
+        server.say("The later one.")
         save_by_rename(chat, f"{chat.read_text()}And?\n\n# %% assistant\n")
         until(lambda: chat.read_text().count('"stop": "end"') == 2)
         caught_up(tmp_path)
