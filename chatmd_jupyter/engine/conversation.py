@@ -58,6 +58,8 @@ class Conversation:
         self._line = Line()
         self._consents, self._copies = Consents(), Copies()
         self._always: set[Hashable] = set()
+        #: The steps of a summary that has not reached the chat, as after a page's reload. They are not paid for again.
+        self._summary_steps: dict[Hashable, Reply] = {}
         #: Stands beside its requests in the ledger.
         self.id = secrets.token_hex(8)
 
@@ -184,7 +186,12 @@ class Conversation:
             (one,) = await self._ready(
                 job, request, replace(options, literal=True, system=None, schema=None, max_tokens=max_tokens), ()
             )
-            return await Answering(one, job, budget.confirmed, lambda _: None, no_tool).run()
+            key = one.label, *(block.text for block in request.document.blocks)
+            if not (reply := self._summary_steps.get(key)):
+                reply = await Answering(one, job, budget.confirmed, lambda _: None, no_tool).run()
+            if reply.whole and reply.text.strip():
+                self._summary_steps[key] = reply
+            return reply
 
         async def no_tool(call: ToolCall) -> ToolResult:
             return failed(call, "There are no tools. Write the summary.")
@@ -204,6 +211,7 @@ class Conversation:
                     job.post((turn, TextDelta(summary.text)))
                     try:
                         await self.store.insert(asked.document.blocks[:end], summary)
+                        self._summary_steps.clear()
                     except ChatError as error:
                         turn.outcome = replace(turn.outcome, error=error, stop_reason="error")
         job.post((turn, Ended(turn.reply)))

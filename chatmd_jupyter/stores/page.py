@@ -139,7 +139,9 @@ class NotebookStore(Store):
         return reply
 
     async def insert(self, above: Sequence[Block], block: Block) -> None:
-        await asyncio.wrap_future(self._page.request("insert", above=len(above), text=well_formed(block.source)))
+        inserted = self._page.request("insert", above=len(above), text=well_formed(block.source))
+        if not await asyncio.wrap_future(inserted):
+            raise ChatError("The page was closed before it took the summary. Compact again.")
 
     def _text(self, transcript: Sequence[Block]) -> str:
         return well_formed(dumps(Document().with_blocks(joined([*self._continued, *transcript]))))

@@ -4,7 +4,7 @@ from playwright.sync_api import expect
 
 from support.chat_notebook import ChatNotebook
 from support.magic_notebook import MagicNotebook, press
-from support.scripted import Gate, Tokens
+from support.scripted import Gate, Stall, Tokens
 
 ENTRY = {"context_tokens": 4000, "max_tokens": 100, "prices": {"input": 1000, "output": 1000}}
 
@@ -38,6 +38,22 @@ def test_a_full_chat_is_compacted_once_by_a_double_click_and_its_prompts_are_in_
     lab.page.reload()
     lab.restored()
     expect(chat.cell(-1)).to_be_in_viewport()
+
+
+def test_after_a_reload_compact_pays_for_no_step_again(lab, server):
+    server.write_config(lab.server.config, models={"chat": {"context_tokens": 3000}})
+    turns = "".join(f"# %% user\nAsk {n}\n\n# %% assistant\n{'word ' * 800}\n\n" for n in range(3))
+    chat = ChatNotebook.open(lab, f"{turns}# %% user\n")
+    for step in ("One.", "Two.", Stall(), "All three."):
+        server.say(step)
+    chat.panel.get_by_role("button", name="Compact").click()
+    lab.until(lambda: len(server.requests) == 3)
+    lab.page.reload()
+    lab.restored()
+    lab.open(chat.file.name)
+    chat.panel.get_by_role("button", name="Compact").click()
+    chat.until_saved(lambda blocks: any(block.text == "All three." for block in blocks))
+    assert len(server.requests) == 4 and "Two." in server.requests[-1].prompt
 
 
 def test_a_notebook_s_summary_takes_its_cell_s_place_and_run_all_pays_for_nothing(lab, server):

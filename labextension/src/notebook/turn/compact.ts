@@ -50,6 +50,7 @@ export async function compact(panel: ChatPanel): Promise<void> {
       const [block] = split(text).blocks;
       const cell = cellOf(last < 0 ? { ...block, record: { ...block.record, hidden: true } } : block);
       replaceCells(chat.model, last + 1 || chat.model.all.length, [], [cell]);
+      return true;
     },
     finish: () => chat.disk.keep()
   };
