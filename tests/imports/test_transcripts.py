@@ -50,7 +50,8 @@ def test_only_the_branch_on_screen_is_kept_with_all_its_parallel_calls(chatmd):
     assert [block.text for block in rest] == ["Read.", "Two files were read.", "Next", "Done."]
     assert rest[1].record == {"summary": True}
     assert rest[3].record == {"model": "claude-code:sonnet", "stop": "end", "time": "2026-02-03T04:05:06Z"}
-    assert "t.jsonl: Left out: messages on abandoned branches (2); messages of subagents (1)." in told
+    assert "t.jsonl: Left out: messages on abandoned branches (2); " in told and "messages of subagents (1)" in told
+    assert "perhaps into another branch (1)" in told
 
 
 def test_commands_read_as_they_were_typed(chatmd):

@@ -17,6 +17,7 @@ from chatmd_jupyter.stream_json.models import (
 )
 
 _SUBAGENTS = "messages of subagents"
+_LOST = "lines that the file lacks, where the line above was followed, perhaps into another branch"
 _ADDED = "notes that Claude Code added for the model"
 _FOR_THE_MODEL = "system-reminder|local-command-caveat|ide_opened_file|ide_selection|ide_diagnostics|task-notification"
 _UNSEEN = re.compile(rf"^[ \t]*+<({_FOR_THE_MODEL})>(?:[^<]++|<(?!/?\1>))*+</\1>\n*+", re.MULTILINE)
@@ -42,6 +43,8 @@ def on_screen(messages: Sequence[Message], left_out: Counter[str]) -> Sequence[M
         if any(isinstance(block, ToolResultBlock) and block.tool_use_id in calls for block in one.blocks):
             path.add(one.uuid or "")
     left_out[ABANDONED] += sum(one.uuid not in path for one in main)
+    parents = (text_at(one.raw, "parentUuid") for one in main[1:] if one.uuid in path)
+    left_out[_LOST] += sum(bool(parent) and parent not in lines for parent in parents)
     left_out[_SUBAGENTS] += len(spoken) - len(main)
     left_out[_ADDED] += sum(one.uuid in path and bool(one.raw.get("isMeta")) for one in main)
     left_out[_ADDED] += sum(one.uuid in path and one.type == "attachment" for one in lines.values())
