@@ -110,12 +110,12 @@ def provider_named(name: str, where: str = "The provider") -> Provider:
     raise ChatError(f"{where} must be one of {', '.join(known)}. {cure}")
 
 
-def provider_of(entry: Entry, label: str) -> Provider:
+def provider_of(entry: Entry, label: str, where: str = "In chatmd.toml, ") -> Provider:
     """Checked only when the entry is used: one chatmd.toml serves environments with and without a plug-in."""
-    provider = provider_named(entry.provider, f"In chatmd.toml, models.{label}.provider")
+    provider = provider_named(entry.provider, f"{where}models.{label}.provider")
     taken = {*_FOR_ALL, *provider.settings, *(["base_url"] if provider.has_address else [])}
     if others := [key for key in _keys_set(entry) if key not in taken]:
-        raise ChatError(f"In chatmd.toml, models.{label}.{others[0]} is not a setting of {provider.name}. Remove it.")
+        raise ChatError(f"{where}models.{label}.{others[0]} is not a setting of {provider.name}. Remove it.")
     return provider
 
 

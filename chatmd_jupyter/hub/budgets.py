@@ -108,10 +108,11 @@ class Accounts:
         for purse in sorted(short, key=lambda purse: purse.period != IN_ALL):
             if (left := purse.budget - purse.spent + under_way(purse)) < least:
                 later = "" if purse.period == IN_ALL else ", or wait until tomorrow"
+                has, needs = dollars(max(0, left)), dollars(least)
                 raise Refused(
                     402,
-                    f"Out of budget: {purse.title} of {dollars(purse.budget)} has {dollars(max(0, left))} left, and "
-                    f"this request needs {dollars(least)} set aside. Ask {contact} for more{later}.",
+                    f"Out of budget: {purse.title} of {dollars(purse.budget)} has {has} left, and this request needs "
+                    f"{'a little more' if needs == has else needs} set aside. Ask {contact} for more{later}.",
                 )
         # What is set aside mostly comes back, so it is no reason to cut a reply short.
         if busy := next(filter(under_way, short), None):

@@ -8,7 +8,7 @@ from datetime import date, timedelta
 from decimal import Decimal, InvalidOperation
 from importlib.resources import files
 from itertools import zip_longest
-from typing import Any
+from typing import Any, Final
 from urllib.parse import urlencode
 
 import jinja2
@@ -24,6 +24,7 @@ from chatmd_jupyter.hub.refusals import Refused
 from chatmd_jupyter.hub.settings import MOST_DOLLARS, SCOPE, Course
 
 _CHART_DAYS, _TABLE_DAYS, _NAMES_TOLD = 28, 5, 6
+_AMOUNTS: Final = ("daily", "total")
 _HEADERS = {
     "Content-Security-Policy": "default-src 'none'; style-src 'unsafe-inline'; frame-ancestors 'none'; base-uri 'none'",
     "Cross-Origin-Opener-Policy": "noopener-allow-popups",
@@ -44,7 +45,7 @@ class Page:
         found = await self._ledger.read(
             lambda db: (entries.accounts(db, self._course), entries.uses(db), entries.groups(db))
         )
-        given = {"prefix": self._login.prefix, "xsrf": xsrf(request), "is_nameless": "nameless" in request.query}
+        given = {"prefix": self._login.prefix, "xsrf": xsrf(request), "is_half": "half" in request.query}
         given |= {news: request.query.getall(news, []) for news in ("saved", "replaced")}
         text = await asyncio.to_thread(lambda: self._template.render(problem=None, **given, **_facts(*found)))
         return web.Response(text=text, content_type="text/html", headers=_HEADERS)
@@ -69,7 +70,7 @@ class Page:
             raise Refused(400, "A budget needs the name of a student or of a group. Nothing was changed.")
         typed = [
             (Change(scope, amount, _amount(str(new))), old)
-            for amount in ("daily", "total")
+            for amount in _AMOUNTS
             for scope, new, old in zip_longest(scopes, form.getall(amount, []), form.getall(f"{amount}_was", []))
             if new not in (None, old)
         ]
@@ -80,7 +81,8 @@ class Page:
             for change, old in typed
             if change.scope in listed and old is not None and before[change] not in (change.nanos, _amount(str(old)))
         ]
-        news = {"saved": _names(changes), "replaced": _names(replaced), "nameless": [""] * (len(changes) < len(typed))}
+        is_half = bool(name) != any(form.getall(amount, [])[len(listed) :] not in ([], [""]) for amount in _AMOUNTS)
+        news = {"saved": _names(changes), "replaced": _names(replaced), "half": [""] * is_half}
         raise web.HTTPSeeOther(f"{self._login.prefix}?{urlencode(news, doseq=True)}")
 
     async def pause(self, request: web.Request) -> web.Response:

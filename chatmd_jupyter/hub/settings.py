@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from chatmd_jupyter.config.checking import checked
+from chatmd_jupyter.config.choice import provider_of
 from chatmd_jupyter.config.loading import read_text
 from chatmd_jupyter.config.schema import MAY_BE_ZERO, MB, Entry
 from chatmd_jupyter.errors import ChatError
@@ -79,7 +80,8 @@ def _check(course: Course) -> None:
         raise ChatError("models must have at least one entry")
     if re.search(r"://|^postgres(ql)?:", course.database, re.IGNORECASE) and not course.is_on_postgresql:
         raise ChatError("database must be a file's name, or an address that starts with postgresql://")
-    for label in course.models:
+    for label, entry in course.models.items():
+        provider_of(entry, label, where="")
         if not _LABEL.fullmatch(label):
             raise ChatError(f"the name of models.{label} must be made of letters, digits, '.', '_' and '-'")
     for scope, budget in course.budgets.items():

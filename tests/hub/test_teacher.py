@@ -80,16 +80,18 @@ def test_an_old_copy_of_the_page_saves_all_that_was_typed_and_undoes_nothing(gat
     assert f"Another amount had been saved for {student} since" in alert.text
 
 
-def test_a_new_name_is_saved_with_the_other_boxes_and_an_amount_without_one_is_told_of(gateway, student):
+def test_a_new_name_is_saved_with_the_other_boxes_and_half_a_line_is_told_of(gateway, student):
     gateway.ask(student)
     new = save(gateway, opened(gateway), {f"Daily budget of {student}": "2", "Name": "newcomer", "Total budget": "3"})
     assert [box(new, label)["value"] for label in (f"Daily budget of {student}", "Total budget of newcomer")] == [
         "2",
         "3",
     ]
-    new = save(gateway, new, {f"Daily budget of {student}": "4", "Total budget": "5"})
-    assert box(new, f"Daily budget of {student}")["value"] == "4"
-    assert "had no name" in new.select_one("[role=alert]").text
+    assert new.select("[role=alert]") == []
+    for amount, half in [("4", {"Total budget": "5"}), ("6", {"Name": "nobody"})]:
+        new = save(gateway, new, {f"Daily budget of {student}": amount, **half})
+        assert box(new, f"Daily budget of {student}")["value"] == amount
+        assert "both a name and an amount" in new.select_one("[role=alert]").text
 
 
 def test_a_students_row_names_their_latest_groups_and_what_those_leave(gateway, student):
@@ -129,6 +131,7 @@ def test_names_stay_text(gateway):
         ("daily = 100", "daily = 100\ndatabase = 'x'", "database stands in the table of budgets. Move it above"),
         ("daily = 100", "daily = 100\n[budgets.'group:A']\n[budgets.'group: a']", "both group:A and group: a"),
         ("max_tokens = 1000", "database = 'postgresql:/host/name'", "starts with postgresql://"),
+        ('"openai"', '"opnai"', "gateway.toml: models.chat.provider must be one of"),
         ("CLASS_KEY", "NO_KEY", "models.chat needs a key. Set NO_KEY"),
         (".prices]", ".extra]", "No price is known for models.chat"),
         ("", "", "JUPYTERHUB_API_TOKEN is not set"),
