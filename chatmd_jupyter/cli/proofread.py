@@ -34,12 +34,9 @@ def run(args: argparse.Namespace) -> int:
         backups.restore(path)
         print(f"Restored {path}.", file=sys.stderr)
         return 0
-    if path.suffix.lower() == ".ipynb":
-        raise ChatError(f"{path} is a notebook, whose code would be taken for prose. Use Proofread Cell in JupyterLab.")
-    if (language := language_of_path(path.name, common_only=True)) not in _MOSTLY_PROSE:
-        raise ChatError(f"{path} is {display_name(language)}, which would be taken for prose. Name a Markdown file.")
     text, encoding = decode(before, str(path))
     if args.write:
+        _require_prose(path)
         require_writable(path)  # Before anything is paid for.
     doc = loads(text)
     options = Options(model=args.model, max_tokens=args.max_tokens)
@@ -60,6 +57,13 @@ def run(args: argparse.Namespace) -> int:
     elif not revision.problems:
         print(f"No changes to {path}.", file=sys.stderr)
     return 130 if revision.stopped else int(bool(revision.problems))
+
+
+def _require_prose(path: Path) -> None:
+    if path.suffix.lower() == ".ipynb":
+        raise ChatError(f"{path} is a notebook, whose code would be taken for prose. Use Proofread Cell in JupyterLab.")
+    if (language := language_of_path(path.name, common_only=True)) not in _MOSTLY_PROSE:
+        raise ChatError(f"{path} is {display_name(language)}, which would be taken for prose. Name a Markdown file.")
 
 
 def _progress(done: int, total: int) -> None:
