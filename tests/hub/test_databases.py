@@ -5,7 +5,7 @@ from decimal import Decimal
 
 import pytest
 
-from support.gateway import Gateway, GatewayProcess, course
+from support.gateway import PAGE, Gateway, GatewayProcess, course
 from support.lab import until
 from support.postgres import Postgres
 from support.steps import Gate, Stall, Tokens
@@ -50,4 +50,5 @@ def test_two_gateways_on_one_postgresql_cannot_overspend_and_outlast_its_restart
             two.teach("pause", paused="no")
             assert one.ask("s0").status_code == 200
             one.teach("budget", scope="class", total="0.99")
+            assert 'value="0.99"' in one.http.get(PAGE, headers=one.headers("teacher")).text
             assert two.ask("s1").status_code == 402
