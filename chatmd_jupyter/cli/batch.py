@@ -37,6 +37,7 @@ class Done:
     store: FileStore
     reply: Reply | None
     error: Exception | None
+    prompt: str = ""
 
     @property
     def whole(self) -> bool:
@@ -111,7 +112,8 @@ class Batch:
         except Exception as error:  # Whatever it is, it is this file's alone.
             self.post(Done(store, turn.outcome, error))
         else:
-            self.post(Done(store, turn.reply if turn.asked else None, turn.reply.error))
+            reply, prompt = (turn.reply, turn.asked.prompt) if turn.asked else (None, "")
+            self.post(Done(store, reply, turn.reply.error, prompt))
 
 
 def name_of(path: Path) -> str:

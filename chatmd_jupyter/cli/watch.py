@@ -66,12 +66,13 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _still_held(path: Path, answered: list[Done]) -> list[Done]:
-    """A reply is mended if a save has cut it, and printed if a save has taken it away."""
+    """A reply is mended if a save has cut it, and printed if a save has taken it away, as is a prompt that went too."""
     try:
-        records = [block.record for block in read(path).blocks if block.role == "assistant"]
+        blocks = read(path).blocks
     except ChatError:  # In the middle of the next save, which will be news too.
         return answered
     name, held = name_of(path), []
+    records = [block.record for block in blocks if block.role == "assistant"]
     for done in answered:
         assert done.reply is not None
         if next(block.record for block in reversed(done.reply.transcript) if block.role == "assistant") in records:
@@ -81,6 +82,8 @@ def _still_held(path: Path, answered: list[Done]) -> list[Done]:
             held.append(done)
         else:
             _say(f"{name}: a reply is no longer in the file. It was:")
+            if done.prompt and not any(block.role == "user" and block.text == done.prompt for block in blocks):
+                say(f"==> {name}, your prompt <==\n{done.prompt}\n", sys.stdout)
             say(f"==> {name} <==\n{done.reply.text.rstrip()}\n", sys.stdout)
     return held
 

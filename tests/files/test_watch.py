@@ -140,7 +140,7 @@ def test_a_stale_buffer_that_is_saved_after_the_end_sends_nothing_and_loses_noth
         save_by_rename(chat, "Title\n" + opened("Why?"))
         watch.says("no longer in the file")
         caught_up(tmp_path)
-    assert "First half, second half." in watch.out and prompts(server) == ["Why?"]
+    assert "First half, second half." in watch.out and "Why?" not in watch.out and prompts(server) == ["Why?"]
 
 
 def test_a_buffer_from_two_turns_ago_has_its_reply_mended_and_the_later_one_printed(server, tmp_path):
@@ -161,4 +161,5 @@ def test_a_buffer_from_two_turns_ago_has_its_reply_mended_and_the_later_one_prin
         watch.says("whole again").says("no longer in the file")
         caught_up(tmp_path)
     assert [block.text for block in read(chat).blocks] == ["Why?", "First half, second half.", ""]
-    assert "The later one." in watch.out and prompts(server) == ["Why?", "And?"]
+    assert watch.out.index("your prompt <==\nAnd?") < watch.out.index("The later one.")
+    assert prompts(server) == ["Why?", "And?"]
