@@ -161,7 +161,10 @@ async def _stream(
                 await response.write(_without_key(asked, passed))
         if passed := meter.feed(rest + b"\n\n").strip():
             await response.write(_without_key(asked, passed + b"\n\n"))
-    except (aiohttp.ClientError, ConnectionError):
+    except (aiohttp.ClientError, ConnectionError) as error:
+        if isinstance(error, aiohttp.SocketTimeoutError | aiohttp.ClientPayloadError):
+            what = "fell silent" if isinstance(error, TimeoutError) else "dropped the connection"
+            log.warning("The provider of %s %s in the middle of a reply.", asked.served.model.label, what)
         # The SDKs take a stream that ends properly for a whole reply.
         if request.transport:
             request.transport.close()

@@ -3,7 +3,9 @@
 import asyncio
 import time
 from concurrent.futures import ThreadPoolExecutor
+from datetime import date
 from decimal import Decimal
+from unittest import mock
 
 import httpx2
 import pytest
@@ -85,21 +87,56 @@ def test_the_limit_goes_under_both_names_and_no_header_of_the_students_goes_alon
 
 
 @pytest.mark.parametrize("protocol", PATHS)
-def test_a_stopped_or_cut_stream_is_charged_for_what_came(protocol, gateway, model, student):
+def test_a_stopped_or_cut_stream_is_charged_for_what_came(protocol, gateway, model, student, caplog):
     model.say("x" * 396, "last", Stall())
     with gateway.stream(student, protocol) as response:
         next(line for line in response.iter_lines() if "last" in line)
     assert model.requests[-1].left.wait(30)
     until(lambda: gateway.is_settled(student))
+    assert "The provider" not in caplog.text
     model.say("x" * 40, Cut())
     with pytest.raises(httpx2.RemoteProtocolError):
         gateway.ask(student, protocol)
+    assert f"The provider of {protocol} dropped the connection" in caplog.text
     model.say("x" * 40, ErrorEvent(f"No more for {KEY}"))
     assert "No more for [key]" in gateway.ask(student, protocol).text
     until(lambda: gateway.is_settled(student))
     (row,) = gateway.rows(student)
     assert (int(row["output_tokens"]), int(row["input_tokens"]) > 30) == (120, True)
     assert Decimal(row["dollars"]) == Decimal(int(row["input_tokens"]) + 120 * 100) / 10**6
+
+
+def test_a_silent_provider_is_given_up_on_and_named_in_the_log(hub, model, tmp_path, caplog):
+    with Gateway(hub, tmp_path / "g.toml", course(model, silence_seconds=1)) as gateway:
+        model.say(Gate())
+        refusal = gateway.ask("ada")
+        assert (refusal.status_code, "chat said nothing for 1 s" in refusal.text) == (504, True)
+        model.say("x" * 40, Stall())
+        with pytest.raises(httpx2.RemoteProtocolError):
+            gateway.ask("ada")
+        until(gateway.is_settled)
+        assert [(row["requests"], row["output_tokens"]) for row in gateway.rows()] == [("2", "10")]
+    assert "The provider of chat fell silent in the middle of a reply." in caplog.text
+
+
+def test_a_new_day_renews_only_the_daily_budget_and_a_reply_counts_on_the_day_that_it_began(hub, model, tmp_path):
+    settings = course(model, budgets={"student": {"daily": 0.11, "total": 0.22}})
+    with Gateway(hub, tmp_path / "g.toml", settings) as gateway, mock.patch("chatmd_jupyter.hub.entries.date") as days:
+        days.today.return_value = date(2030, 1, 31)
+        model.say("Late", gate := Gate(), Tokens(10_000, 1000))
+        with gateway.stream("ada") as late:
+            days.today.return_value = date(2030, 2, 1)
+            gate.open()
+            late.read()
+        model.say("Early", Tokens(10_000, 999))
+        assert gateway.ask("ada").status_code == 200
+        assert gateway.ask("ada").status_code == 402
+        assert {row["day"]: Decimal(row["dollars"]) for row in gateway.rows()} == {
+            "2030-01-31": Decimal("0.11"),
+            "2030-02-01": Decimal("0.1099"),
+        }
+        days.today.return_value = date(2030, 2, 2)
+        assert "your total budget of $0.22" in gateway.ask("ada").text
 
 
 def test_thinking_that_was_never_shown_is_charged_by_its_time_if_the_student_stops_it(model, tmp_path, monkeypatch):
