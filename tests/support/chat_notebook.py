@@ -9,6 +9,7 @@ from playwright.sync_api import expect
 
 from chatmd_jupyter.document.text import read
 from support.lab import Lab
+from support.steps import Gate
 
 PANEL = ".chatmd-Notebook:has(.jp-Notebook:visible)"
 WRITE_PID = "import os, pathlib; pathlib.Path('pid').write_text(str(os.getpid()));"
@@ -73,6 +74,14 @@ class ChatNotebook:
         expect(self.cell(-1).locator(".cm-content")).to_be_focused()
         self.page.keyboard.insert_text(prompt)
         self.page.keyboard.press("Shift+Enter")
+
+    def stream_a_first_reply(self, server):
+        """The shortest whole job, in an empty chat."""
+        server.say("Like so:\n```python\nx = 1\n", gate := Gate(), "y = 2\n```")
+        self.ask("How?")
+        expect(self.of_role("assistant")).to_contain_text("x = 1")
+        gate.open()
+        self.expect_file(("user", "How?"), ("assistant", "Like so:\n```python\nx = 1\ny = 2\n```"), ("user", ""))
 
     def press(self, index, label):
         """Click one of a cell's buttons."""
