@@ -56,6 +56,16 @@ def test_outputs_plots_and_variables_go_along_unless_hidden(lab, server):
     expect(copy.cell(1)).to_contain_text("Hidden from the model")
 
 
+def gist(cell):
+    """What a folded cell shows, as a CSS string."""
+    return cell.locator(".jp-PlaceholderText").evaluate("node => getComputedStyle(node, '::before').content")
+
+
+def test_a_folded_result_shows_its_first_line_as_text(lab):
+    chat = ChatNotebook.open(lab, '# %% tool_execute\n<tool_result>\n\n" url(a.png) "; é\nmore\n</tool_result>\n')
+    assert gist(chat.cell(0)) == r'"\" url(a.png) \"; é"'
+
+
 def test_an_error_is_explained_with_an_approved_tool_call_and_the_fix_is_run(lab, server):
     frame = "import pandas as pd\ndf = pd.DataFrame({'price': [1, 2]})"
     chat = ChatNotebook.open(lab, python(frame, ADD, "df['cost'].sum()"))
@@ -71,6 +81,7 @@ def test_an_error_is_explained_with_an_approved_tool_call_and_the_fix_is_run(lab
     chat.expect_roles("python", "python", "python", "user", "assistant", "tool_execute", "assistant", "user")
     assert "3" in str(server.requests[1].results)
     expect(chat.cell(4).locator(".chatmd-call")).to_contain_text("Done")
+    assert gist(chat.cell(5)) == '"3"'
     chat.press(6, "Run")
     expect(chat.cell(7).locator(".jp-OutputArea")).to_have_text("3")
     chat.save()

@@ -88,6 +88,9 @@ export class Frame {
     this.drawActions(inUse, !!hidden);
     this.drawBelow(shared, index, active);
     this.drawProse(shared, index);
+    if (role === 'tool_execute') {
+      this.drawGist(shared);
+    }
   }
 
   shows(turn: Turn): boolean {
@@ -210,6 +213,13 @@ export class Frame {
       }
       return waiting ? [...parts, element('div', 'waiting', waiting.view.node)] : parts;
     });
+  }
+
+  /** A folded cell shows its first line, which here is only the wrapping. JupyterLab rewrites that at each folding. */
+  private drawGist(shared: ISharedCell): void {
+    const { text, images } = readResult(shared.getSource(), false);
+    const gist = /\S.{0,199}/u.exec(text)?.[0] ?? (images.length ? 'An image' : '');
+    this.cell.node.style.setProperty('--chatmd-gist', `"${CSS.escape(gist)}"`);
   }
 
   private drawProse(shared: ISharedCell, index: number): void {
