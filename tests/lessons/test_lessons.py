@@ -58,7 +58,8 @@ def test_a_notebook_runs_from_its_recording_alone(name, folder, server, monkeypa
     notebook = nbformat.read(folder / f"{name}.ipynb", 4)
     lesson = list(notebook.cells)
     notebook.cells.append(nbformat.v4.new_code_cell(exercise))
-    NotebookClient(notebook, resources={"metadata": {"path": folder}}).execute()
+    # A kernel flushes on a timer, so one `print` can arrive as several outputs.
+    NotebookClient(notebook, coalesce_streams=True, resources={"metadata": {"path": folder}}).execute()
 
     def outputs(cells):
         return [output for cell in cells for output in cell.get("outputs", [])]

@@ -86,6 +86,9 @@ class Kernel:
             kind, content = message["msg_type"], message["content"]
             if kind == "update_display_data":
                 places[content["transient"]["display_id"]]["data"] = content["data"]
+            elif kind == "stream" and ran.outputs and ran.outputs[-1].get("name") == content["name"]:
+                # A kernel flushes on a timer, so one `print` can arrive as several messages.
+                ran.outputs[-1]["text"] += content["text"]
             elif kind in ("stream", "error", "display_data", "execute_result"):
                 ran.outputs.append({"output_type": kind, **content})
                 places[content.get("transient", {}).get("display_id")] = ran.outputs[-1]
