@@ -19,3 +19,18 @@ def test_a_long_table_shows_one_header_and_ends_as_one_table_with_its_end_in_vie
     chat.answered()
     expect(prose.locator("table")).to_have_count(1)
     expect(prose.get_by_text("Last")).to_be_in_viewport()
+
+
+def test_all_but_the_last_two_groups_of_a_long_block_can_be_skipped_off_screen(lab, server):
+    """The groups are kept in sections of six, and the last two of a full section count too."""
+    lines = [f"x = {n}\n" for n in range(1000)]
+    server.say("```python\n", ["".join(lines[at : at + 50]) for at in range(0, 1000, 50)], gate := Gate(), "```\n")
+    chat = ChatNotebook.open(lab)
+    chat.ask("Code?")
+    reply = chat.of_role("assistant")
+    expect(reply).to_contain_text("x = 999")
+    groups = reply.locator("[role=code] > .chatmd-group > .chatmd-group")
+    assert groups.count() > 8
+    expect(groups.and_(reply.locator(":not(.chatmd-past)"))).to_have_count(2)
+    gate.open()
+    chat.answered()

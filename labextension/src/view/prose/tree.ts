@@ -97,11 +97,15 @@ function markPast(group: Element): void {
   observer.observe(group);
 }
 
-/** Made if need be. A group with two more after it is marked as past: the style sheet may then skip it off screen. */
-function groupAt(parent: Element, index: number): Element {
+/**
+ * Made if need be. A group with two more after it is marked as past: the style sheet may then skip it off screen.
+ * `earlier` is the section before `parent`, which holds that group when `index` is 0 or 1.
+ */
+function groupAt(parent: Element, index: number, earlier?: Element | null): Element {
   if (index === parent.childElementCount) {
-    if (index >= 2) {
-      markPast(parent.children[index - 2]);
+    const past = index >= 2 ? parent.children[index - 2] : earlier?.children[GROUPS_IN_A_SECTION + index - 2];
+    if (past) {
+      markPast(past);
     }
     parent.appendChild(document.createElement('div')).className = 'chatmd-group';
   }
@@ -125,7 +129,8 @@ export class Groups {
     for (let at = 0; at < rest.length; at += this.size, index++) {
       const group = rest.slice(at, at + this.size);
       const section = groupAt(this.parent, Math.floor(index / GROUPS_IN_A_SECTION));
-      patch(groupAt(section, index % GROUPS_IN_A_SECTION), this.groups[index] ?? [], group);
+      const node = groupAt(section, index % GROUPS_IN_A_SECTION, section.previousElementSibling);
+      patch(node, this.groups[index] ?? [], group);
       this.groups[index] = group;
     }
     while (this.groups.length > index) {
