@@ -267,9 +267,12 @@ def test_a_saved_reply_outlives_a_reload_in_the_queue_and_a_reworded_prompt_that
     notebook.begin("notebook:run-all-cells")
     expect(notebook.cell(2).locator(".jp-InputPrompt")).to_contain_text("*")
     assert notebook.save()[2].outputs[0].data["text/markdown"].startswith("Paris")
-    notebook.reload()
-    (lab.folder / "go").touch()
+    notebook.reload(busy=True)
     expect(notebook.cell(2).locator(".chatmd-prose")).to_have_text("Paris")
+    (lab.folder / "go").touch()
+    notebook.run(0)  # Behind all that was in the queue.
+    expect(notebook.cell(2).locator(".chatmd-prose")).to_have_text("Paris")
+    assert len(server.requests) == 1
 
     notebook.edit(2, "%%chat\nSpain?")
     for _ in range(2):

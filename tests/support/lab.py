@@ -156,8 +156,8 @@ class Lab:
     def command(self, command, /, **args):
         self.page.evaluate("([id, args]) => jupyterapp.commands.execute(id, args).then(() => null)", [command, args])
 
-    def open(self, name, text=None, factory=None):
-        """Open a file, written first if `text` is given, and wait for its kernel if it has one."""
+    def open(self, name, text=None, factory=None, busy=False):
+        """Open a file, written first if `text` is given, and wait for its kernel, unless that is held `busy`."""
         if text is not None:
             (self.folder / name).write_bytes(text if isinstance(text, bytes) else text.encode())
         if self.page.url == "about:blank":
@@ -165,7 +165,7 @@ class Lab:
         args = {"path": self.path(name), **({"factory": factory} if factory else {})}
         opened = self.page.evaluate_handle("args => jupyterapp.commands.execute('docmanager:open', args)", args)
         self.page.wait_for_function(_IS_CURRENT, arg=opened)
-        if factory != "Editor":
+        if factory != "Editor" and not busy:
             self.kernel_idle()
 
     def open_notebook(self, *sources, name="n.ipynb"):
@@ -175,6 +175,7 @@ class Lab:
         self.open(name, nbformat.writes(notebook))
 
     def kernel_idle(self):
+        """No proof that a cell has ended: while one runs, the page shows "idle" for a moment after a comm message."""
         self.page.wait_for_function("jupyterapp.shell.currentWidget?.sessionContext?.kernelDisplayStatus === 'idle'")
 
     def until(self, condition, timeout=30):

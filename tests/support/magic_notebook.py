@@ -74,7 +74,7 @@ class MagicNotebook:
         nbformat.validate(notebook)
         return notebook.cells
 
-    def reload(self):
+    def reload(self, busy=False):
         self.lab.page.reload()
         self.lab.restored()
-        self.lab.open("n.ipynb")
+        self.lab.open("n.ipynb", busy=busy)
