@@ -1,5 +1,6 @@
 """The gateway's own refusals, in a shape that both SDKs read and that chatmd shows word for word."""
 
+import json
 import math
 
 from aiohttp import web
@@ -22,8 +23,15 @@ class Refused(Exception):
         super().__init__(message)
         self.status, self.wait = status, wait
 
-    def response(self) -> web.Response:
+    @property
+    def body(self) -> str:
         kind = _KINDS.get(self.status, "api_error" if self.status >= 500 else "invalid_request_error")
-        body = {"type": "error", "error": {"type": kind, "code": OWN_ERROR, "message": str(self)}}
+        return json.dumps({"type": "error", "error": {"type": kind, "code": OWN_ERROR, "message": str(self)}})
+
+    def event(self) -> bytes:
+        """For a stream that has begun. The first line end closes an event that the provider left open."""
+        return f"\nevent: error\ndata: {self.body}\n\n".encode()
+
+    def response(self) -> web.Response:
         headers = {"x-should-retry": "false"} if self.wait is None else {"retry-after": str(math.ceil(self.wait))}
-        return web.json_response(body, status=self.status, headers=headers)
+        return web.json_response(text=self.body, status=self.status, headers=headers)

@@ -6,6 +6,7 @@ import logging
 import re
 import time
 from collections.abc import Coroutine
+from contextlib import suppress
 from typing import Any, TypeVar
 
 import aiohttp
@@ -77,7 +78,7 @@ class Relay:
                     is_charged = False
                     return await self._failure(asked, reply)
                 if asked.is_stream and reply.content_type != "application/json":
-                    return await _stream(request, asked, reply, meter)
+                    return await _stream(request, asked, reply, meter, self._course.contact)
                 meter.whole(data := await reply.read())
                 return web.Response(body=_without_key(asked, data), content_type="application/json")
         except aiohttp.ClientError as error:
@@ -149,7 +150,7 @@ class Relay:
 
 
 async def _stream(
-    request: web.Request, asked: Asked, reply: aiohttp.ClientResponse, meter: Meter
+    request: web.Request, asked: Asked, reply: aiohttp.ClientResponse, meter: Meter, contact: str
 ) -> web.StreamResponse:
     response, rest = _Stream(headers=_STREAM), b""
     try:
@@ -164,7 +165,10 @@ async def _stream(
     except (aiohttp.ClientError, ConnectionError) as error:
         if isinstance(error, aiohttp.SocketTimeoutError | aiohttp.ClientPayloadError):
             what = "fell silent" if isinstance(error, TimeoutError) else "dropped the connection"
-            log.warning("The provider of %s %s in the middle of a reply.", asked.served.model.label, what)
+            log.warning(cause := f"The provider of {asked.served.model.label} {what} in the middle of a reply.")
+            if not meter.exchange.is_whole:
+                with suppress(ConnectionError):
+                    await response.write(Refused(502, f"{cause} Ask again, and tell {contact} if that lasts.").event())
         # The SDKs take a stream that ends properly for a whole reply.
         if request.transport:
             request.transport.close()

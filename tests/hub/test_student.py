@@ -15,7 +15,7 @@ from chatmd_jupyter.spending.report import report
 from support.gateway import CONTACT, KEY, PATHS, token_of
 from support.lab import free_port
 from support.profiles import PROFILES
-from support.steps import Call, Fail, Stop, Think, Tokens
+from support.steps import Call, Cut, Fail, Stop, Think, Tokens
 
 RULES = "Never give the answer."
 HI = [{"role": "user", "content": "Hi"}]
@@ -162,3 +162,25 @@ def test_a_providers_failure_costs_nothing_and_shows_no_key(step, told, gateway,
         cm.Chat().ask("Hi")
     assert KEY not in f"{raised.value}{caplog.text}"
     assert gateway.spent(student) == 0
+
+
+@pytest.mark.parametrize("name", PATHS)
+def test_a_dropped_stream_keeps_its_text_and_says_whose_fault_it_is(name, gateway, model, student):
+    model.say("So far", Cut())
+    reply = cm.Chat(name).ask("Go")
+    cause = f"The provider of {name} dropped the connection in the middle of a reply."
+    assert str(reply.error) == f"{cause} Ask again, and tell {CONTACT} if that lasts."
+    assert (reply.text, reply.stop_reason) == ("So far", "incomplete")
+
+
+def test_the_plain_sdks_are_told_of_a_dropped_stream(gateway, model, student):
+    claude = anthropic.Anthropic(base_url=gateway.url, api_key=token_of(student))
+    gpt = openai.OpenAI(base_url=f"{gateway.url}/v1", api_key=token_of(student))
+    for ask in (
+        lambda: claude.messages.create(model="anthropic", max_tokens=50, messages=HI, stream=True),
+        lambda: gpt.chat.completions.create(model="chat", messages=HI, stream=True),
+        lambda: gpt.responses.create(model="responses", input="Hi", stream=True),
+    ):
+        model.say("So far", Cut())
+        with pytest.raises((anthropic.APIError, openai.APIError), match="dropped the connection"):
+            list(ask())
