@@ -61,8 +61,20 @@ class Page:
         return web.Response(text=text, content_type="text/csv", headers=_HEADERS | named)
 
     async def set_budget(self, request: web.Request) -> web.Response:
-        """Only the boxes that were changed, so an old copy of the page undoes nothing that was saved since."""
         await self._login.require_teacher(request)
+        raise web.HTTPSeeOther(await self._save_boxes(request))
+
+    async def pause(self, request: web.Request) -> web.Response:
+        """The page loads anew, so what was typed in it is saved too."""
+        await self._login.require_teacher(request)
+        if (paused := (await request.post()).get("paused")) not in ("yes", "no"):
+            raise Refused(400, "`paused` must be yes or no. Nothing was changed.")
+        address = await self._save_boxes(request)
+        await self._ledger.write(lambda db: entries.set_paused(db, paused == "yes"))
+        raise web.HTTPSeeOther(address)
+
+    async def _save_boxes(self, request: web.Request) -> str:
+        """Only those that were changed, so an old copy of the page undoes nothing. Returns the page that says so."""
         form = await request.post()
         listed, name = [str(scope) for scope in form.getall("scope", [])], str(form.get("name", "")).strip()
         scopes = [*listed, f"{form.get('kind')!s}:{name}"] if name else listed
@@ -83,14 +95,7 @@ class Page:
         ]
         is_half = bool(name) != any(form.getall(amount, [])[len(listed) :] not in ([], [""]) for amount in _AMOUNTS)
         news = {"saved": _names(changes), "replaced": _names(replaced), "half": [""] * is_half}
-        raise web.HTTPSeeOther(f"{self._login.prefix}?{urlencode(news, doseq=True)}")
-
-    async def pause(self, request: web.Request) -> web.Response:
-        await self._login.require_teacher(request)
-        if (paused := (await request.post()).get("paused")) not in ("yes", "no"):
-            raise Refused(400, "`paused` must be yes or no. Nothing was changed.")
-        await self._ledger.write(lambda db: entries.set_paused(db, paused == "yes"))
-        raise web.HTTPSeeOther(self._login.prefix)
+        return f"{self._login.prefix}?{urlencode(news, doseq=True)}"
 
 
 def _names(changes: list[Change]) -> list[str]:

@@ -84,6 +84,15 @@ def test_two_students_share_a_key_one_runs_out_and_the_teacher_gives_more(contex
         row.get_by_label("Total budget").fill("2")
         teacher.get_by_role("button", name="Save budgets").click()
         expect(teacher.get_by_role("status")).to_contain_text(f"Saved for {USERS[1]}.")
+        daily = teacher.get_by_label("Daily budget of The class")
+        daily.fill("7")
+        daily.press("Enter")
+        expect(teacher.get_by_role("status")).to_contain_text("Saved for The class.")
+        for amount, button, alerts in [("8", "Pause the class", 1), ("9", "Resume the class", 0)]:
+            daily.fill(amount)
+            teacher.get_by_role("button", name=button).click()
+            expect(teacher.get_by_role("alert")).to_have_count(alerts)
+            expect(daily).to_have_attribute("value", amount)
         with teacher.expect_download() as saved:
             teacher.get_by_role("link", name="Download CSV").click()
         assert f",{USERS[1]},responses,1,20000,300,0,0.05" in saved.value.path().read_text("utf-8")

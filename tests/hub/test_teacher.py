@@ -52,14 +52,14 @@ def box(page, label):
     return page.find(attrs={"aria-label": label})
 
 
-def save(gateway, page, typed):
+def save(gateway, page, typed, action="budget", **button):
     for label, amount in typed.items():
         box(page, label)["value"] = amount
     form = {}
-    for field in box(page, next(iter(typed))).find_parent("form").select("input"):
+    for field in box(page, next(iter(typed))).find_parent("form").select("input[name]"):
         form.setdefault(field["name"], []).append(field["value"])
     form["kind"] = "student"
-    return opened(gateway, gateway.http.post(f"{PAGE}budget", data=form, headers=TEACHER).headers["location"])
+    return opened(gateway, gateway.http.post(PAGE + action, data=form | button, headers=TEACHER).headers["location"])
 
 
 def test_an_old_copy_of_the_page_saves_all_that_was_typed_and_undoes_nothing(gateway, student):
@@ -92,6 +92,16 @@ def test_a_new_name_is_saved_with_the_other_boxes_and_half_a_line_is_told_of(gat
         new = save(gateway, new, {f"Daily budget of {student}": amount, **half})
         assert box(new, f"Daily budget of {student}")["value"] == amount
         assert "both a name and an amount" in new.select_one("[role=alert]").text
+
+
+def test_the_page_of_a_large_class_can_be_saved_and_paused(hub, model, tmp_path):
+    with Gateway(hub, tmp_path / "g.toml", course(model)) as gateway:
+        for number in range(250):
+            gateway.ask(f"s{number}")
+        page = save(gateway, opened(gateway), {"Total budget of s249": "7"})
+        page = save(gateway, page, {"Total budget of s0": "8"}, "pause", paused="yes")
+        assert [box(page, f"Total budget of {name}")["value"] for name in ("s0", "s1", "s249")] == ["8", "", "7"]
+        assert gateway.ask("s0").status_code == 403
 
 
 def test_a_students_row_names_their_latest_groups_and_what_those_leave(gateway, student):
