@@ -40,6 +40,20 @@ def test_a_full_chat_is_compacted_once_by_a_double_click_and_its_prompts_are_in_
     expect(chat.cell(-1)).to_be_in_viewport()
 
 
+def test_compact_takes_away_the_refusal_that_asked_for_it(lab, server):
+    server.write_config(lab.server.config, models={"chat": {"context_tokens": 3000, "max_tokens": 100}})
+    turns = "".join(f"# %% user\nAsk {n}\n\n# %% assistant\n{'word ' * 1200}\n\n" for n in range(3))
+    chat = ChatNotebook.open(lab, f"{turns}# %% user\n")
+    chat.ask("More")
+    expect(refusal := chat.panel.locator(".chatmd-failure")).to_contain_text("The request was not sent")
+    chat.toolbar_button("context").get_by_role("button", name="Compact").click()
+    expect(chat.cell(6)).to_contain_text("Summary: sent in place")
+    expect(refusal).to_have_count(0)
+    server.say("It fits.")
+    chat.press(7, "Send")
+    expect(chat.cell(8)).to_contain_text("It fits.")
+
+
 def test_after_a_reload_compact_pays_for_no_step_again(lab, server):
     server.write_config(lab.server.config, models={"chat": {"context_tokens": 3000}})
     turns = "".join(f"# %% user\nAsk {n}\n\n# %% assistant\n{'word ' * 800}\n\n" for n in range(3))

@@ -6,7 +6,7 @@ import { KernelError } from '../../channel';
 import { split } from '../../format';
 import type { Frame, Question } from '../../protocol';
 import { messageOf } from '../../view/dom';
-import { cellOf, isEmpty, isReply, stateOf } from '../file/cells';
+import { cellOf, isEmpty, isReply, roleOf, stateOf } from '../file/cells';
 import type { ChatPanel } from '../panel';
 import { replaceCells } from './placing';
 
@@ -50,6 +50,9 @@ export async function compact(panel: ChatPanel): Promise<void> {
       const [block] = split(text).blocks;
       const cell = cellOf(last < 0 ? { ...block, record: { ...block.record, hidden: true } } : block);
       replaceCells(chat.model, last + 1 || chat.model.all.length, [], [cell]);
+      // A prompt that was refused as too long or too dear is now another request.
+      const below = last < 0 ? [] : chat.model.all.slice(last + 1);
+      below.filter(one => roleOf(one) === 'user').forEach(one => chat.failures.delete(one.id));
       return true;
     },
     finish: () => chat.disk.keep()
