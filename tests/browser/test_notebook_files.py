@@ -200,6 +200,15 @@ def test_a_long_chat_draws_a_cell_when_it_comes_near_and_opens_at_its_end(lab, s
     assert chat.file.read_text().startswith(turns)
 
 
+def test_a_chat_with_no_prompt_opens_with_the_cell_in_sight_selected(lab):
+    for turns, selected in [(10, 0), (60, 119)]:
+        text = "".join(f"# %% user\nAsk {n}\n\n# %% assistant\nAnswer {n}\n\n" for n in range(turns))
+        chat = ChatNotebook.open(lab, text, name=f"{turns}.chat.md")
+        expect(chat.cell(selected)).to_contain_class("jp-mod-active")
+        expect(chat.cell(selected)).to_be_in_viewport()
+        assert not lab.page.evaluate("jupyterapp.shell.currentWidget.context.model.dirty")
+
+
 @pytest.mark.own_page
 def test_a_file_that_is_too_large_or_not_utf8_is_refused_and_left_alone(lab):
     stored = lab.server.config / "lab" / "user-settings" / "chatmd-jupyter" / "notebook.jupyterlab-settings"

@@ -221,6 +221,7 @@ export class ChatPanel extends NotebookPanel {
     const last = prompt < 0 && cells.length > MOST_CELLS_TO_OPEN_AT_TOP ? cells.length - 1 : prompt;
     if (last >= 0) {
       drawTail(this.content, last);
+      this.content.activeCellIndex = last;
       void (prompt >= 0 && this.edit(prompt));
       keepInView(this.content, this.content.widgets[last].node);
     }

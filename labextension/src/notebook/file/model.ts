@@ -108,7 +108,7 @@ export class ChatModel extends NotebookModel {
     this.saving = null;
     const base = this.following ? this.ancestry.baseOf(unitsOf(text).units, this.disk.pieces) : undefined;
     this.tookStaleCopy = !!base && base !== this.disk.pieces;
-    const pieces = this.adopt(text, base);
+    const pieces = this.adopt(text, base, !this.following);
     this.ancestry.replaced(this.disk.pieces);
     this.disk = { text, pieces, owners: [] };
     this.checkDirty();
@@ -199,14 +199,15 @@ export class ChatModel extends NotebookModel {
   }
 
   /** Make the cells hold `text`. Edits made since `base` are kept; with no base, none are. */
-  private adopt(text: string, base?: Piece[]): Piece[] {
+  private adopt(text: string, base?: Piece[], isOpening = false): Piece[] {
     const { lead, units } = unitsOf(text);
     const ours = this.version().pieces;
     const notebook = this.sharedModel;
     let result: { cells: (ISharedCell | undefined)[]; conflicts: string[] } = { cells: [], conflicts: [] };
     this.loading = true;
     notebook.transact(() => {
-      result = ours.length || base?.length ? merge(notebook, base ?? ours, ours, units) : this.insertAll(units);
+      const isMerged = ours.length || base?.length;
+      result = isMerged ? merge(notebook, base ?? ours, ours, units) : this.insertAll(units, isOpening);
     }, false);
     this.loading = false;
     [this.lead, this.newline] = [lead, newlineOf(text)];
@@ -227,8 +228,13 @@ export class ChatModel extends NotebookModel {
     return units.map(({ source }, at) => ({ id: result.cells[at]?.id ?? '', source }));
   }
 
-  private insertAll(units: Unit[]): { cells: ISharedCell[]; conflicts: string[] } {
-    return { cells: this.sharedModel.insertCells(0, units.map(cellOfUnit)) as ISharedCell[], conflicts: [] };
+  /**
+   * The blank prompt is the active cell, and for each cell that goes above that, JupyterLab looks through all of them.
+   * So a file that opens goes below it, unless it may be a mere preamble, under which the prompt stays.
+   */
+  private insertAll(units: Unit[], isOpening: boolean): { cells: ISharedCell[]; conflicts: string[] } {
+    const at = isOpening && units.length > 1 ? this.all.length : 0;
+    return { cells: this.sharedModel.insertCells(at, units.map(cellOfUnit)) as ISharedCell[], conflicts: [] };
   }
 
   private ensurePrompt(): void {
