@@ -119,7 +119,7 @@ def _excel(path: Path, private: bool, remarks: Remarks) -> str:
             parts[0] += f", and {hidden} hidden and left out"
         for name in names[:_MOST_TABLES]:
             own: Remarks = []
-            sheet = book.get_sheet_by_name(name)
+            sheet = book.get_sheet_by_name(name, load_merged_cells=False)
             rows = sheet.iter_rows() if sheet.height else ()
             table = grids.table_of(f"Sheet {shown(name)}", rows, own)
             parts.append(profile(_noted(table, own), private, _share(len(names))))
