@@ -8,6 +8,7 @@ from urllib.parse import urlencode
 from aiohttp import web
 from tornado.web import HTTPError
 
+from chatmd_jupyter.hub.form import form_of
 from chatmd_jupyter.hub.identity import Identities, token_in
 from chatmd_jupyter.hub.refusals import Refused
 
@@ -36,7 +37,7 @@ class Login:
             raise self._to_the_hub(request) from None
         if not user.is_teacher:
             raise Refused(403, f"This page is for teachers, and you are signed in as {user.student.name}.")
-        if is_by_cookie and request.method != "GET" and not _same((await request.post()).get("_xsrf"), xsrf(request)):
+        if is_by_cookie and request.method != "GET" and not _is_xsrf((await form_of(request))["_xsrf"], request):
             raise Refused(403, "This form is out of date, so nothing was changed. Open the page again.")
 
     async def callback(self, request: web.Request) -> web.Response:
@@ -77,5 +78,5 @@ def xsrf(request: web.Request) -> str:
     return hmac.new(request.cookies.get(_TOKEN, "").encode(errors="replace"), b"xsrf", hashlib.sha256).hexdigest()
 
 
-def _same(given: object, wanted: str) -> bool:
-    return isinstance(given, str) and given.isascii() and hmac.compare_digest(given, wanted)
+def _is_xsrf(given: list[str], request: web.Request) -> bool:
+    return hmac.compare_digest("".join(given).encode(), xsrf(request).encode())

@@ -18,6 +18,7 @@ from chatmd_jupyter.control_codes import no_formula
 from chatmd_jupyter.hub import entries
 from chatmd_jupyter.hub.budgets import IN_ALL, NANOS, Accounts, Rule
 from chatmd_jupyter.hub.entries import Change, Use
+from chatmd_jupyter.hub.form import form_of
 from chatmd_jupyter.hub.ledger import Ledger
 from chatmd_jupyter.hub.login import Login, xsrf
 from chatmd_jupyter.hub.refusals import Refused
@@ -46,7 +47,7 @@ class Page:
             lambda db: (entries.accounts(db, self._course), entries.uses(db), entries.groups(db))
         )
         given = {"prefix": self._login.prefix, "xsrf": xsrf(request), "is_half": "half" in request.query}
-        given |= {news: request.query.getall(news, []) for news in ("saved", "replaced")}
+        given |= {news: request.query.getall(news, []) for news in ("saved", "replaced", "bad")}
         text = await asyncio.to_thread(lambda: self._template.render(problem=None, **given, **_facts(*found)))
         return web.Response(text=text, content_type="text/html", headers=_HEADERS)
 
@@ -67,39 +68,42 @@ class Page:
     async def pause(self, request: web.Request) -> web.Response:
         """The page loads anew, so what was typed in it is saved too."""
         await self._login.require_teacher(request)
-        if (paused := (await request.post()).get("paused")) not in ("yes", "no"):
+        if (paused := (await form_of(request))["paused"]) not in (["yes"], ["no"]):
             raise Refused(400, "`paused` must be yes or no. Nothing was changed.")
         address = await self._save_boxes(request)
-        await self._ledger.write(lambda db: entries.set_paused(db, paused == "yes"))
+        await self._ledger.write(lambda db: entries.set_paused(db, paused == ["yes"]))
         raise web.HTTPSeeOther(address)
 
     async def _save_boxes(self, request: web.Request) -> str:
         """Only those that were changed, so an old copy of the page undoes nothing. Returns the page that says so."""
-        form = await request.post()
-        listed, name = [str(scope) for scope in form.getall("scope", [])], str(form.get("name", "")).strip()
-        scopes = [*listed, f"{form.get('kind')!s}:{name}"] if name else listed
+        form = await form_of(request)
+        listed, name = form["scope"], "".join(form["name"]).strip()
+        scopes = [*listed, f"{''.join(form['kind'])}:{name}"] if name else listed
         if not all(map(SCOPE.fullmatch, scopes)):
             raise Refused(400, "A budget needs the name of a student or of a group. Nothing was changed.")
-        typed = [
-            (Change(scope, amount, _amount(str(new))), old)
-            for amount in _AMOUNTS
-            for scope, new, old in zip_longest(scopes, form.getall(amount, []), form.getall(f"{amount}_was", []))
-            if new not in (None, old)
-        ]
-        changes = [change for change, _ in typed if change.scope]
-        before = await self._ledger.write(lambda db: entries.set_budgets(db, changes))
+        typed: dict[Change, int | None] = {}
+        bad = []
+        for amount in _AMOUNTS:
+            for scope, new, old in zip_longest(scopes, form[amount], form[f"{amount}_was"]):
+                if scope and new not in (None, old):
+                    try:
+                        typed[Change(scope, amount, _amount(new))] = _amount(old or "")
+                    except (InvalidOperation, ValueError):
+                        bad.append(scope)
+        before = await self._ledger.write(lambda db: entries.set_budgets(db, list(typed)))
+        saved = [change.scope for change in typed]
         replaced = [
-            change
-            for change, old in typed
-            if change.scope in listed and old is not None and before[change] not in (change.nanos, _amount(str(old)))
+            change.scope
+            for change, old in typed.items()
+            if change.scope in listed and before[change] not in (change.nanos, old)
         ]
-        is_half = bool(name) != any(form.getall(amount, [])[len(listed) :] not in ([], [""]) for amount in _AMOUNTS)
-        news = {"saved": _names(changes), "replaced": _names(replaced), "half": [""] * is_half}
+        is_half = bool(name) != any(form[amount][len(listed) :] not in ([], [""]) for amount in _AMOUNTS)
+        news = {"saved": _names(saved), "replaced": _names(replaced), "bad": _names(bad), "half": [""] * is_half}
         return f"{self._login.prefix}?{urlencode(news, doseq=True)}"
 
 
-def _names(changes: list[Change]) -> list[str]:
-    return list(dict.fromkeys(change.scope.lower() for change in changes))[:_NAMES_TOLD]
+def _names(scopes: list[str]) -> list[str]:
+    return list(dict.fromkeys(map(str.lower, scopes)))[:_NAMES_TOLD]
 
 
 def _facts(books: Accounts, uses: list[Use], groups: dict[str, list[str]]) -> dict[str, Any]:
@@ -165,11 +169,8 @@ def _exact(nanos: int | None) -> str:
 
 
 def _amount(text: str) -> int | None:
-    try:
-        if not text.strip():
-            return None
-        if 0 <= (amount := Decimal(text)) <= int(MOST_DOLLARS):
-            return int(amount * NANOS)
-    except InvalidOperation:
-        pass
-    raise Refused(400, f"A budget is a number of dollars, such as 2.50; {text[:40]!r} is not. Nothing was changed.")
+    if not text.strip():
+        return None
+    if not 0 <= (amount := Decimal(text)) <= int(MOST_DOLLARS):
+        raise ValueError(text)
+    return int(amount * NANOS)

@@ -85,9 +85,7 @@ async def serving(course: Course, host: str | None, port: int) -> AsyncIterator[
 
 
 def _application(course: Course, api: Api, page: Page, login: Login) -> web.Application:
-    # The teacher's form has five fields for each student, and nobody else's form is read.
-    app = web.Application(client_max_size=course.request_bytes, client_max_fields=0)
-    prefix = login.prefix.rstrip("/")
+    app, prefix = web.Application(client_max_size=course.request_bytes), login.prefix.rstrip("/")
 
     def add(method: str, path: str, handler: Handler, tell: Callable[[Refused], web.Response]) -> None:
         async def handle(request: web.Request) -> web.StreamResponse:

@@ -34,7 +34,9 @@ def test_two_students_share_a_key_one_runs_out_and_the_teacher_gives_more(contex
         f"Reply to {request.prompt}",
         Tokens(20_000, 300) if request.prompt == f"I am {USERS[1]}" else Tokens(1000, 90),
     ]
-    (tmp_path / "gateway.toml").write_text(course(server, system="Be a tutor.", budgets={"student": {"total": 0.05}}))
+    # So many rows give the teacher's form more fields than the hub's proxy would parse.
+    budgets = {"student": {"total": 0.05}} | {f"student:other{number}": {"total": 1} for number in range(250)}
+    (tmp_path / "gateway.toml").write_text(course(server, system="Be a tutor.", budgets=budgets))
     with ExitStack() as stack:
         hub = stack.enter_context(Hub(tmp_path, HUB_LINES.format(port=free_port()), {"CLASS_KEY": KEY}))
         hub.system.mkdir(parents=True)
@@ -88,11 +90,12 @@ def test_two_students_share_a_key_one_runs_out_and_the_teacher_gives_more(contex
         daily.fill("7")
         daily.press("Enter")
         expect(teacher.get_by_role("status")).to_contain_text("Saved for The class.")
-        for amount, button, alerts in [("8", "Pause the class", 1), ("9", "Resume the class", 0)]:
-            daily.fill(amount)
+        for typed, kept, button, alerts in [("1,5", "7", "Pause the class", 2), ("9", "9", "Resume the class", 0)]:
+            daily.fill(typed)
             teacher.get_by_role("button", name=button).click()
             expect(teacher.get_by_role("alert")).to_have_count(alerts)
-            expect(daily).to_have_attribute("value", amount)
+            expect(daily).to_have_attribute("value", kept)
+            expect(teacher.get_by_role("button", name="Pause the class")).to_be_enabled(enabled=not alerts)
         with teacher.expect_download() as saved:
             teacher.get_by_role("link", name="Download CSV").click()
         assert f",{USERS[1]},responses,1,20000,300,0,0.05" in saved.value.path().read_text("utf-8")

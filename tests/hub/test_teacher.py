@@ -28,13 +28,11 @@ def test_only_a_teacher_sees_or_changes_anything_and_only_through_the_pages_own_
     assert http.get(f"{PAGE}oauth_callback?code=c&state=s").status_code == 403
     assert http.get(PAGE, headers=TEACHER | {"Sec-Fetch-Mode": "cors"}).status_code == 403
     for forged in ({}, {"_xsrf": "é"}, {"_xsrf": "0" * 64}):
-        assert http.post(f"{PAGE}budget", data=form | forged, headers=TEACHER).status_code == 403
-    for amount in ("-1", "NaN", "1e99", "ten"):
-        assert "Nothing was changed" in gateway.teach("budget", **form | {"daily": amount}).text
+        assert gateway.submit("budget", (form | forged).items(), TEACHER).status_code == 403
     assert gateway.ask(student).status_code == 200
 
     xsrf = opened(gateway).select_one("[name=_xsrf]")["value"]
-    assert http.post(f"{PAGE}budget", data=form | {"_xsrf": xsrf}, headers=TEACHER).status_code == 303
+    assert gateway.submit("budget", (form | {"_xsrf": xsrf}).items(), TEACHER).status_code == 303
     assert gateway.ask(student).status_code == 402
     gateway.teach("budget", **form | {"daily": ""})
     gateway.teach("pause", paused="yes")
@@ -55,11 +53,10 @@ def box(page, label):
 def save(gateway, page, typed, action="budget", **button):
     for label, amount in typed.items():
         box(page, label)["value"] = amount
-    form = {}
-    for field in box(page, next(iter(typed))).find_parent("form").select("input[name]"):
-        form.setdefault(field["name"], []).append(field["value"])
-    form["kind"] = "student"
-    return opened(gateway, gateway.http.post(PAGE + action, data=form | button, headers=TEACHER).headers["location"])
+    fields = [(field["name"], field["value"]) for field in page.select("form input[name]")]
+    return opened(
+        gateway, gateway.submit(action, [*fields, ("kind", "student"), *button.items()], TEACHER).headers["location"]
+    )
 
 
 def test_an_old_copy_of_the_page_saves_all_that_was_typed_and_undoes_nothing(gateway, student):
@@ -104,6 +101,18 @@ def test_the_page_of_a_large_class_can_be_saved_and_paused(hub, model, tmp_path)
         assert gateway.ask("s0").status_code == 403
 
 
+@pytest.mark.parametrize("amount", ["-1", "NaN", "1e99", "ten", "1,5"])
+def test_a_bad_amount_is_named_and_holds_up_neither_a_pause_nor_the_other_boxes(amount, gateway, student):
+    gateway.ask(student)
+    daily, total = f"Daily budget of {student}", f"Total budget of {student}"
+    page = save(gateway, opened(gateway), {daily: "2"})
+    page = save(gateway, page, {daily: amount, total: "3"}, "pause", paused="yes")
+    status = gateway.ask(student).status_code
+    gateway.teach("pause", paused="no")
+    assert (status, box(page, daily)["value"], box(page, total)["value"]) == (403, "2", "3")
+    assert f"An amount was not saved for {student}." in page.select("[role=alert]")[1].text
+
+
 def test_a_students_row_names_their_latest_groups_and_what_those_leave(gateway, student):
     gateway.ask(f"{student}+former")
     gateway.ask(f"{student}+{student}lab")
@@ -129,6 +138,9 @@ def test_names_stay_text(gateway):
     page = opened(gateway)
     assert {*names, "<b>"} <= {name.text for name in page.select("tbody th bdi")}
     assert page.select("script, b") == []
+    gateway.ask(odd := "100%25\r\ntotal=0")
+    page = save(gateway, opened(gateway), {f"Total budget of {name}": "4" for name in (*names, odd)})
+    assert {box(page, f"Total budget of {name}")["value"] for name in (*names, odd)} == {"4"}
     assert {names[0], "'=1*2", "'@sum", names[3]} <= {row["student"] for row in gateway.rows()}
 
 

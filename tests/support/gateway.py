@@ -103,7 +103,11 @@ class Calls:
         return self.http.stream("POST", PATHS[protocol], json=question(protocol, **fields), headers=self.headers(name))
 
     def teach(self, action, **form):
-        return self.http.post(PAGE + action, data=form, headers=self.headers("teacher"))
+        return self.submit(action, form.items(), self.headers("teacher"))
+
+    def submit(self, action, fields, headers):
+        text = "".join(f"{name}={value}\r\n" for name, value in fields)
+        return self.http.post(PAGE + action, content=text, headers=headers | {"Content-Type": "text/plain"})
 
     def rows(self, name=None):
         text = self.http.get(f"{PAGE}spending.csv", headers=self.headers("teacher")).content.decode("utf-8-sig")
