@@ -200,13 +200,38 @@ def test_a_long_chat_draws_a_cell_when_it_comes_near_and_opens_at_its_end(lab, s
     assert chat.file.read_text().startswith(turns)
 
 
+@pytest.mark.own_page
+def test_a_long_chat_shows_new_turns_before_its_old_cells_are_built(lab, server):
+    lab.page.add_init_script("window.requestIdleCallback = () => 1")
+    turns = "".join(f"# %% user\nAsk {n}\n\n# %% assistant\nAnswer {n}\n\n" for n in range(100))
+    chat = ChatNotebook.open(lab, f"{turns}# %% user\n")
+    for word in ("One", "Two"):
+        expect(chat.cell(-1).locator(".cm-content")).to_be_focused()
+        server.say(f"Reply {word}")
+        lab.page.keyboard.type(word)
+        lab.page.keyboard.press("Shift+Enter")
+        expect(chat.cell(-2).locator(".chatmd-prose")).to_have_text(f"Reply {word}")
+        expect(chat.cell(-2)).to_be_in_viewport()
+    chat.until_saved(
+        lambda blocks: [block.text for block in blocks[-5:]] == ["One", "Reply One", "Two", "Reply Two", ""]
+    )
+    expect(chat.panel).not_to_contain_text("Answer 60")
+    lab.page.evaluate("jupyterapp.shell.currentWidget.content.activeCellIndex = 120")
+    expect(chat.panel).to_contain_text("Answer 60")
+    shown = chat.panel.locator(".jp-Cell").evaluate_all("cells => cells.map(cell => +cell.dataset.windowedListIndex)")
+    assert shown == sorted(set(shown)) and shown[-1] == 204
+
+
 def test_a_chat_with_no_prompt_opens_with_the_cell_in_sight_selected(lab):
     for turns, selected in [(10, 0), (60, 119)]:
         text = "".join(f"# %% user\nAsk {n}\n\n# %% assistant\nAnswer {n}\n\n" for n in range(turns))
         chat = ChatNotebook.open(lab, text, name=f"{turns}.chat.md")
         expect(chat.cell(selected)).to_contain_class("jp-mod-active")
         expect(chat.cell(selected)).to_be_in_viewport()
+        expect(chat.cell(selected)).to_be_focused()
         assert not lab.page.evaluate("jupyterapp.shell.currentWidget.context.model.dirty")
+    lab.page.keyboard.press("Shift+Enter")
+    expect(chat.cell(120).locator(".cm-content")).to_be_focused()
 
 
 @pytest.mark.own_page

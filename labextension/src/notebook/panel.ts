@@ -19,7 +19,7 @@ import type { Chat } from './chat';
 import { holdCursor } from './cell/cursor';
 import { Frames } from './cell/frames';
 import { hostFor } from './cell/host';
-import { drawTail, keepInView } from './cell/tail';
+import { drawAhead, drawAround, keepInView } from './cell/tail';
 import { PANEL_CLASS } from './ids';
 import { ChatModel, type Environment } from './file/model';
 import { Banner } from './notices';
@@ -219,11 +219,17 @@ export class ChatPanel extends NotebookPanel {
     const cells = this.chat.model.all;
     const prompt = cells.findLastIndex(cell => roleOf(cell) === 'user' && isEmpty(cell));
     const last = prompt < 0 && cells.length > MOST_CELLS_TO_OPEN_AT_TOP ? cells.length - 1 : prompt;
+    drawAhead(this.content);
     if (last >= 0) {
-      drawTail(this.content, last);
+      const { node } = this.content.widgets[last];
       this.content.activeCellIndex = last;
-      void (prompt >= 0 && this.edit(prompt));
-      keepInView(this.content, this.content.widgets[last].node);
+      drawAround(this.content);
+      if (prompt >= 0) {
+        void this.edit(prompt);
+      } else if (this.holdsFocus()) {
+        node.focus({ preventScroll: true });
+      }
+      keepInView(this.content, node);
     }
   }
 }

@@ -1,22 +1,42 @@
 /** JupyterLab adds a long notebook's cells from the top, in idle time. A chat that opens at its end cannot wait. */
 import type { Notebook } from '@jupyterlab/notebook';
 
-const TAIL = 20;
+const AROUND = 20;
 
-/** Add the cells that end in `last`, as JupyterLab would later. */
-export function drawTail(notebook: Notebook, last: number): void {
+/** A new reply, or a cell that the user goes to, would wait for all the cells above it. */
+export function drawAhead(notebook: Notebook): void {
+  const draw = () => {
+    const above = notebook.isDisposed ? [] : notebook.widgets.slice(0, firstAround(notebook));
+    if (above.some(cell => cell.isPlaceholder())) {
+      drawAround(notebook);
+    }
+  };
+  // Not in the middle of a change, after which JupyterLab numbers the drawn cells anew.
+  const soon = () => queueMicrotask(draw);
+  notebook.activeCellChanged.connect(soon, notebook);
+  notebook.model?.cells.changed.connect(soon, notebook);
+  hushWhileBuilding(notebook);
+}
+
+/** Add the cells around the active one, as JupyterLab would later. */
+export function drawAround(notebook: Notebook): void {
   if (!['contentVisibility', 'defer'].includes(notebook.notebookConfig.windowingMode)) {
     return;
   }
-  for (let index = Math.max(last - TAIL, 0); index <= last; index++) {
-    const cell = notebook.widgets[index];
+  const { widgets, activeCellIndex } = notebook;
+  const first = firstAround(notebook);
+  const drawnAbove = widgets.slice(0, first).filter(cell => !cell.isPlaceholder()).length;
+  widgets.slice(first, activeCellIndex + AROUND + 1).forEach((cell, offset) => {
     if (cell.isPlaceholder()) {
-      cell.dataset.windowedListIndex = `${index}`;
+      cell.dataset.windowedListIndex = `${first + offset}`;
       cell.node.style.overflowAnchor = 'auto';
-      notebook.layout.insertWidget(index, cell);
+      notebook.layout.insertWidget(drawnAbove + offset, cell);
     }
-  }
-  hushWhileBuilding(notebook);
+  });
+}
+
+function firstAround(notebook: Notebook): number {
+  return Math.max(notebook.activeCellIndex - AROUND, 0);
 }
 
 /**
