@@ -4,7 +4,7 @@ from playwright.sync_api import expect
 
 from support.chat_notebook import ChatNotebook
 from support.magic_notebook import MagicNotebook, press
-from support.scripted import Gate, Stall, Tokens
+from support.scripted import Cut, Gate, Stall, Tokens
 
 ENTRY = {"context_tokens": 4000, "max_tokens": 100, "prices": {"input": 1000, "output": 1000}}
 
@@ -49,9 +49,22 @@ def test_compact_takes_away_the_refusal_that_asked_for_it(lab, server):
     chat.toolbar_button("context").get_by_role("button", name="Compact").click()
     expect(chat.cell(6)).to_contain_text("Summary: sent in place")
     expect(refusal).to_have_count(0)
+    expect(chat.panel.locator(".jp-Cell:focus-within")).to_have_count(1)
     server.say("It fits.")
     chat.press(7, "Send")
     expect(chat.cell(8)).to_contain_text("It fits.")
+
+
+def test_a_compact_that_is_cut_says_how_far_it_got(lab, server):
+    server.write_config(lab.server.config, models={"chat": {"context_tokens": 3000}})
+    turns = "".join(f"# %% user\nAsk {n}\n\n# %% assistant\n{'word ' * 800}\n\n" for n in range(3))
+    chat = ChatNotebook.open(lab, f"{turns}# %% user\n")
+    server.say("The first turn.")
+    server.say("The sec", Cut())
+    chat.toolbar_button("context").get_by_role("button", name="Compact").click()
+    expect(banner := chat.panel.locator(".chatmd-banner")).to_contain_text("Compact did not finish.")
+    expect(banner).to_contain_text("A summary was added. It covers 1 of 3 turns.")
+    expect(chat.cell(2)).to_contain_text("The first turn.")
 
 
 def test_after_a_reload_compact_pays_for_no_step_again(lab, server):

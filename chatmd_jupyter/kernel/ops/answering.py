@@ -3,6 +3,7 @@
 from chatmd_jupyter.engine.options import Options
 from chatmd_jupyter.engine.stopping import stop_on_interrupt
 from chatmd_jupyter.engine.store import Home
+from chatmd_jupyter.errors import ChatError
 from chatmd_jupyter.kernel.channel import Call
 from chatmd_jupyter.kernel.hosts import ChatNotebookHost, conversation_in
 from chatmd_jupyter.kernel.paths import locate
@@ -35,8 +36,10 @@ def compact(call: Call) -> None:
         for event in turn:
             if isinstance(event, Status):
                 call.send({"waiting": event.text, "progress": event.progress})
-    if turn.reply.error:
-        raise turn.reply.error
+    if (reply := turn.reply).error:
+        is_part = reply.transcript and reply.stop_reason == "incomplete"
+        added = f" A summary was added. {reply.notices[-1]}" if is_part else ""
+        raise ChatError(f"Compact did not finish. {reply.error}{added}")
 
 
 def _host(call: Call) -> ChatNotebookHost:

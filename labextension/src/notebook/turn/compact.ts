@@ -65,6 +65,9 @@ export async function compact(panel: ChatPanel): Promise<void> {
     }
   };
 
+  if (panel.toolbar.node.contains(document.activeElement)) {
+    panel.content.activate(); // Its button is about to be disabled, and the keys would go nowhere.
+  }
   chat.compacting = stopping;
   chat.changed.emit();
   chat.context.disposed.connect(stop);
