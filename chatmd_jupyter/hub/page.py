@@ -121,6 +121,7 @@ def _facts(books: Accounts, uses: list[Use], groups: dict[str, list[str]]) -> di
         tightest = min(purses, key=lambda purse: purse.left, default=None)
         return {
             "scope": scope,
+            "key": scope.lower(),
             "name": scope.partition(":")[2] or ("The class" if scope == "class" else f"Each {scope}"),
             "groups": [group.partition(":")[2] for group in groups.get(scope, ())],
             "earlier": [by_both[scope, day.isoformat()] for day in earlier],

@@ -99,6 +99,8 @@ def test_the_page_of_a_large_class_can_be_saved_and_paused(hub, model, tmp_path)
         page = save(gateway, page, {"Total budget of s0": "8"}, "pause", paused="yes")
         assert [box(page, f"Total budget of {name}")["value"] for name in ("s0", "s1", "s249")] == ["8", "", "7"]
         assert gateway.ask("s0").status_code == 403
+        page = save(gateway, page, {f"Total budget of s{number}": "x" for number in range(100, 108)})
+        assert "not saved for s100, s101, s102, s103, s104 and more." in page.select("[role=alert]")[1].text
 
 
 @pytest.mark.parametrize("amount", ["-1", "NaN", "1e99", "ten", "1,5"])
