@@ -57,9 +57,11 @@ class LabServer:
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_text(json.dumps(values))
         if forks:
-            tests = str(Path(__file__).parents[1])
-            settings = f"import sys; sys.path.append({tests!r}); from support import forked_kernels as f; f.install()"
-            (self.config / "jupyter_server_config.py").write_text(settings)
+            (self.config / "jupyter_server_config.py").write_text(
+                f"import sys; sys.path.append({str(Path(__file__).parents[1])!r})\n"
+                "from support import forked_kernels, steady_listing\n"
+                "forked_kernels.install(); steady_listing.install()\n"
+            )
         self.log = home / "server.log"
         options = ["--no-browser", "--allow-root", "--ip=127.0.0.1", f"--port={port}"]
         self._command = [python, "-m", *self.application(), *options]
