@@ -222,6 +222,33 @@ def test_a_long_chat_shows_new_turns_before_its_old_cells_are_built(lab, server)
     assert shown == sorted(set(shown)) and shown[-1] == 204
 
 
+@pytest.mark.own_page
+def test_scrolling_a_long_chat_skips_none_of_the_cells_that_are_not_built_yet(lab):
+    lab.page.add_init_script("window.requestIdleCallback = () => 1")
+    turns = "".join(f"# %% user\nAsk {n}\n\n# %% assistant\nAnswer {n}\n\n" for n in range(200))
+    chat = ChatNotebook.open(lab, f"{turns}# %% user\n")
+
+    def in_sight():
+        return chat.cells.evaluate_all(
+            """cells => cells.filter(cell => (box => box.bottom > 100 && box.top < 600)(cell.getBoundingClientRect()))
+                .map(cell => +cell.dataset.windowedListIndex)"""
+        )
+
+    def scroll(pixels, ahead):
+        for _ in range(8):
+            before = in_sight()
+            expect(chat.panel.locator(f".jp-Cell[data-windowed-list-index='{before[0] + ahead}']")).to_be_attached()
+            lab.page.mouse.wheel(0, pixels)
+            lab.until(lambda before=before: in_sight() != before)
+            assert (seen := in_sight()) == list(range(seen[0], seen[-1] + 1)) and abs(seen[0] - before[0]) < 25
+
+    chat.cell(-1).hover()
+    scroll(-700, ahead=-25)
+    lab.page.evaluate("jupyterapp.shell.currentWidget.edit(100)")
+    lab.until(lambda: 100 in in_sight())
+    scroll(700, ahead=30)
+
+
 def test_a_chat_with_no_prompt_opens_with_the_cell_in_sight_selected(lab):
     for turns, selected in [(10, 0), (60, 119)]:
         text = "".join(f"# %% user\nAsk {n}\n\n# %% assistant\nAnswer {n}\n\n" for n in range(turns))
