@@ -6,6 +6,7 @@ from playwright.sync_api import expect
 
 from support.chat_notebook import ChatNotebook
 from support.lab import Lab
+from support.magic_notebook import press
 from support.scripted import Call, Fail, Gate, Think
 
 
@@ -246,6 +247,25 @@ def test_file_new_another_model_by_name_always_for_a_tool_and_the_stop_key(lab, 
     assert (server.requests[1].protocol, len(server.requests[1].images)) == ("responses", 2)
     copy = ChatNotebook.open(lab, chat.file.read_text(), "copy.chat.md")
     expect(copy.of_role("assistant").locator("img").first).to_have_js_property("naturalWidth", 8)
+
+
+def test_the_next_prompt_stays_in_sight_and_ready_through_a_turn_with_tools(lab, server):
+    tool = "# %% python\n```python\ndef one():\n    return 1\n%chat tool one\n```\n\n"
+    chat = ChatNotebook.open(lab, tool + "# %% user\nHi\n\n# %% assistant\nHello\n\n" * 8 + "# %% user\n")
+    chat.select(0)
+    lab.page.keyboard.press("Control+Enter")
+    expect(chat.cell(0).locator(".jp-InputPrompt")).to_contain_text("[1]")
+    chat.edit(-1)
+    for name in ("one", "unknown"):
+        server.say("Calling", Call(name), Call("unknown"))
+        server.say(f"Done with {name}")
+        chat.ask("Go")
+        if name == "one":
+            press(chat.panel, "Always for this tool")
+        chat.until_saved(lambda blocks, name=name: blocks[-2].text == f"Done with {name}")
+        expect(chat.cell(-2).locator(".chatmd-prose")).to_have_text(f"Done with {name}")
+        expect(chat.cell(-1).locator(".cm-content")).to_be_focused()
+        expect(chat.cell(-1).locator(".cm-content")).to_be_in_viewport()
 
 
 def test_a_double_click_on_try_again_sends_once_though_the_page_moves_under_it(lab, server):

@@ -24,6 +24,7 @@ import { PANEL_CLASS } from './ids';
 import { ChatModel, type Environment } from './file/model';
 import { Banner } from './notices';
 import { proseFactory } from './cell/prose';
+import { holdNextPrompt } from './turn/next-prompt';
 import { type Job, Turn } from './turn/turn';
 
 export const MODEL_NAME = 'chatmd';
@@ -140,7 +141,12 @@ export class ChatPanel extends NotebookPanel {
       hostFor(this, this.commands, () =>
         this.content.widgets.find(cell => turn.view && this.frames.get(cell)?.shows(turn))
       );
-    return running?.done ?? new Turn(this.chat, job, this, host).run();
+    if (running) {
+      return running.done;
+    }
+    const turn = new Turn(this.chat, job, this, host);
+    holdNextPrompt(this, turn);
+    return turn.run();
   }
 
   /** Put the cursor in the cell at `index`. */

@@ -2,6 +2,7 @@
 import type { ISharedCell } from '@jupyter/ydoc';
 import { Notification } from '@jupyterlab/apputils';
 import { PromiseDelegate, UUID } from '@lumino/coreutils';
+import { Signal } from '@lumino/signaling';
 
 import { uploading } from '../../attachments/uploads';
 import { KernelError, Questions } from '../../channel';
@@ -46,6 +47,10 @@ export class Turn {
   readonly view: TurnView;
   /** Whether the view still shows what the finished cell holds, and so need not be drawn again. */
   viewIsFinal = false;
+  /** The user has answered a question in the view. */
+  readonly answered = new Signal<this, void>(this);
+  /** The view is about to give way to a cell for each step. */
+  readonly splitting = new Signal<this, void>(this);
 
   private phase: 'waiting' | 'running' | 'over' = 'waiting';
   private readonly ended = new PromiseDelegate<boolean>();
@@ -71,6 +76,7 @@ export class Turn {
     const answer = (id: string, value: string) => {
       this.progress.take({ lane: 0, ops: [{ op: 'answered' }] });
       this.questions.answer(id, value);
+      this.answered.emit();
     };
     this.view = new TurnView({ ...host(this), stop: () => this.stop(), answer });
   }
@@ -311,6 +317,9 @@ export class Turn {
       this.place();
       this.outcome = blocks.length ? blocks : historyOf(this.progress.outcomes());
       this.viewIsFinal = blocks.length === 1;
+      if (blocks.length > 1) {
+        this.splitting.emit();
+      }
       chat.changed.emit();
       this.fillCell();
     } else {
