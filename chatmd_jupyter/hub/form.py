@@ -5,10 +5,12 @@ from urllib.parse import unquote
 
 from aiohttp import web
 
+Form = defaultdict[str, list[str]]
 
-async def form_of(request: web.Request) -> defaultdict[str, list[str]]:
+
+async def form_of(request: web.Request) -> Form:
     """A field is a line. Only a scope could hold a line end, so the page quotes those."""
-    form = defaultdict[str, list[str]](list)
+    form = Form(list)
     for line in (await request.read()).decode(errors="replace").split("\r\n"):
         name, _, value = line.partition("=")
         form[name].append(unquote(value) if name == "scope" else value)

@@ -18,7 +18,7 @@ from chatmd_jupyter.control_codes import no_formula
 from chatmd_jupyter.hub import entries
 from chatmd_jupyter.hub.budgets import IN_ALL, NANOS, Accounts, Rule
 from chatmd_jupyter.hub.entries import Change, Use
-from chatmd_jupyter.hub.form import form_of
+from chatmd_jupyter.hub.form import Form, form_of
 from chatmd_jupyter.hub.ledger import Ledger
 from chatmd_jupyter.hub.login import Login, xsrf
 from chatmd_jupyter.hub.refusals import Refused
@@ -63,20 +63,20 @@ class Page:
 
     async def set_budget(self, request: web.Request) -> web.Response:
         await self._login.require_teacher(request)
-        raise web.HTTPSeeOther(await self._save_boxes(request))
+        raise web.HTTPSeeOther(await self._save_boxes(await form_of(request)))
 
     async def pause(self, request: web.Request) -> web.Response:
         """The page loads anew, so what was typed in it is saved too."""
         await self._login.require_teacher(request)
-        if (paused := (await form_of(request))["paused"]) not in (["yes"], ["no"]):
+        form = await form_of(request)
+        if (paused := form["paused"]) not in (["yes"], ["no"]):
             raise Refused(400, "`paused` must be yes or no. Nothing was changed.")
-        address = await self._save_boxes(request)
+        address = await self._save_boxes(form)
         await self._ledger.write(lambda db: entries.set_paused(db, paused == ["yes"]))
         raise web.HTTPSeeOther(address)
 
-    async def _save_boxes(self, request: web.Request) -> str:
+    async def _save_boxes(self, form: Form) -> str:
         """Only those that were changed, so an old copy of the page undoes nothing. Returns the page that says so."""
-        form = await form_of(request)
         listed, name = form["scope"], "".join(form["name"]).strip()
         scopes = [*listed, f"{''.join(form['kind'])}:{name}"] if name else listed
         if not all(map(SCOPE.fullmatch, scopes)):
