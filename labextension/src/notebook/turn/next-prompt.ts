@@ -2,14 +2,13 @@
 import { keepInView } from '../cell/tail';
 import { isEmpty, roleOf } from '../file/cells';
 import type { ChatPanel } from '../panel';
-import { replyAt } from './placing';
+import { afterReplyTo } from './placing';
 import type { Turn } from './turn';
 
 export function holdNextPrompt(panel: ChatPanel, turn: Turn): void {
   const { chat, content } = panel;
   const find = (): number | undefined => {
-    const below = chat.indexOf(turn.job.anchor) + 1;
-    const next = below + replyAt(chat.model, below).length;
+    const next = afterReplyTo(chat.model, chat.indexOf(turn.job.anchor));
     const cell = chat.model.all[next];
     return roleOf(cell) === 'user' && (isEmpty(cell) || next === chat.model.all.length - 1) ? next : undefined;
   };

@@ -15,6 +15,11 @@ export function replyAt(model: ChatModel, start: number): ISharedCell[] {
   return cells.slice(start, end);
 }
 
+/** The index after the cell at `index` and whatever reply stands below it. */
+export function afterReplyTo(model: ChatModel, index: number): number {
+  return index + 1 + replyAt(model, index + 1).length;
+}
+
 /** Where the reply that the cell at `index` is part of begins. */
 export function replyStart(model: ChatModel, index: number): number {
   while (isReply(model.all[index - 1])) {

@@ -5,7 +5,7 @@ import { MarkdownCell } from '@jupyterlab/cells';
 import { isEmpty, isReply, newCell, roleOf, stateOf } from '../file/cells';
 import type { ChatModel } from '../file/model';
 import type { ChatPanel } from '../panel';
-import { replaceCells, replyAt, replyStart } from './placing';
+import { afterReplyTo, replaceCells, replyStart } from './placing';
 
 function isOpen(cell: ISharedCell): boolean {
   const { turn, thinking } = stateOf(cell);
@@ -46,7 +46,7 @@ export function send(panel: ChatPanel, anchor: ISharedCell, models?: string[], a
   if (widget instanceof MarkdownCell) {
     widget.rendered = true;
   }
-  const next = index + 1 + replyAt(model, index + 1).length;
+  const next = afterReplyTo(model, index);
   const firstReplyAboveNotes =
     advance && next === index + 1 && roleOf(anchor) === 'user' && roleOf(model.all[next]) === 'note';
   if (next === model.all.length || firstReplyAboveNotes) {
